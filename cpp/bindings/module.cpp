@@ -1,0 +1,22 @@
+#include "bindings/common.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace lxc::bindings;
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const lxc::DataError& error) {
+      py::set_error(py::module_::import("landmarkxc.errors").attr("DataError"), error.what());
+    }
+  });
+  module.def("openmp_thread_limit", &lxc::openmp_thread_limit);
+  module.def("transpose", [](const py::object& matrix, int threads) {
+    const CsrArg arg(matrix);
+    return to_tuple(without_gil([&] { return lxc::transpose(arg.view, runner(threads)); }));
+  });
+  bind_landmarks(module.def_submodule("landmarks"));
+  bind_parse(module.def_submodule("parse"));
+  bind_serve(module.def_submodule("serve"));
+  bind_text(module.def_submodule("text"));
+  bind_train(module.def_submodule("train"));
+}

@@ -1,0 +1,5 @@
+#include "bindings/common.hpp"
+
+namespace lxc::bindings {
+void bind_train(py::module_) {}
+}

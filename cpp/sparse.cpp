@@ -1,0 +1,84 @@
+#include "sparse.hpp"
+
+#include <algorithm>
+#include <string>
+
+namespace lxc {
+
+void check_offsets(const int64_t* indptr, int64_t rows, int64_t stored) {
+  if (indptr[0] != 0 || indptr[rows] > stored || !std::is_sorted(indptr, indptr + rows + 1)) {
+    throw DataError("malformed sparse matrix: indptr must rise from 0 to the number of values");
+  }
+}
+
+void check_structure(const CsrView& matrix, int64_t stored) {
+  check_offsets(matrix.indptr, matrix.rows, stored);
+  const auto cols = static_cast<uint32_t>(std::min<int64_t>(matrix.cols, INT32_MAX));
+  uint32_t outside = 0;
+  for (int64_t at = 0, nnz = matrix.nnz(); at < nnz; ++at) {
+    outside |= static_cast<uint32_t>(matrix.indices[at]) >= cols;
+  }
+  if (outside) {
+    throw DataError("malformed sparse matrix: an index is outside its " +
+                    std::to_string(matrix.cols) + " columns");
+  }
+}
+
+Csr transpose(const CsrView& matrix, const Runner& runner) {
+  // Each band of rows counts, then fills, its own stretch of every output row.
+  const int64_t bands = std::max<int64_t>(
+      matrix.nnz() >> 24,
+      std::clamp<int64_t>(matrix.nnz() / (4 * matrix.cols + 50000), 1, runner.threads));
+  const int64_t grain = matrix.rows / bands + 1;
+  std::vector<std::vector<int64_t>> next(bands, std::vector<int64_t>(matrix.cols));
+  parallel_for(runner, matrix.rows, grain, [&](int64_t begin, int64_t end, int) {
+    int64_t* counts = next[begin / grain].data();
+    for (int64_t at = matrix.indptr[begin], stop = matrix.indptr[end]; at < stop; ++at) {
+      ++counts[matrix.indices[at]];
+    }
+  });
+  Csr out;
+  out.cols = matrix.rows;
+  out.indptr.resize(matrix.cols + 1);
+  int64_t total = 0;
+  for (int64_t col = 0; col < matrix.cols; ++col) {
+    for (auto& band : next) {
+      const int64_t count = band[col];
+      band[col] = total;
+      total += count;
+    }
+    out.indptr[col + 1] = total;
+  }
+  out.indices.resize(total);
+  out.data.resize(total);
+  parallel_for(runner, matrix.rows, grain, [&](int64_t begin, int64_t end, int) {
+    int64_t* place = next[begin / grain].data();
+    for (int64_t row = begin; row < end; ++row) {
+      for (int64_t at = matrix.begin(row), stop = matrix.end(row); at < stop; ++at) {
+        const int64_t to = place[matrix.indices[at]]++;
+        out.indices[to] = static_cast<int32_t>(row);
+        out.data[to] = matrix.data[at];
+      }
+    }
+  });
+  return out;
+}
+
+Csr stack(std::vector<Csr>& parts, int64_t cols) {
+  Csr out;
+  out.cols = cols;
+  size_t total = 0;
+  for (const Csr& part : parts) total += part.indices.size();
+  out.indices.reserve(total);
+  out.data.reserve(total);
+  for (Csr& part : parts) {
+    const int64_t base = out.indptr.back();
+    for (int64_t row = 1; row <= part.rows(); ++row) out.indptr.push_back(base + part.indptr[row]);
+    out.indices.insert(out.indices.end(), part.indices.begin(), part.indices.end());
+    out.data.insert(out.data.end(), part.data.begin(), part.data.end());
+    part = Csr();
+  }
+  return out;
+}
+
+}  // namespace lxc

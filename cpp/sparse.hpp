@@ -1,0 +1,57 @@
+// Compressed sparse rows: 64-bit offsets, 32-bit column ids, float values.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <vector>
+
+#include "parallel.hpp"
+
+namespace lxc {
+
+// Input that the user must mend. Python sees landmarkxc.DataError.
+struct DataError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A borrowed matrix whose offsets and ids are known to be in range.
+struct CsrView {
+  int64_t rows = 0, cols = 0;
+  const int64_t* indptr = nullptr;
+  const int32_t* indices = nullptr;
+  const float* data = nullptr;
+
+  int64_t nnz() const { return indptr[rows]; }
+  int64_t begin(int64_t row) const { return indptr[row]; }
+  int64_t end(int64_t row) const { return indptr[row + 1]; }
+  int64_t length(int64_t row) const { return end(row) - begin(row); }
+};
+
+struct Csr {
+  int64_t cols = 0;
+  std::vector<int64_t> indptr{0};
+  std::vector<int32_t> indices;
+  std::vector<float> data;
+
+  int64_t rows() const { return static_cast<int64_t>(indptr.size()) - 1; }
+  CsrView view() const { return {rows(), cols, indptr.data(), indices.data(), data.data()}; }
+  void push(int32_t index, float value) {
+    indices.push_back(index);
+    data.push_back(value);
+  }
+  void end_row() { indptr.push_back(static_cast<int64_t>(indices.size())); }
+};
+
+// Throws DataError unless the offsets rise from 0 to at most `stored`.
+void check_offsets(const int64_t* indptr, int64_t rows, int64_t stored);
+
+// Throws DataError unless the offsets are sound and every id is a column.
+void check_structure(const CsrView& matrix, int64_t stored);
+
+// The transpose, with ids in rising order.
+Csr transpose(const CsrView& matrix, const Runner& runner);
+
+// The rows of all parts, in order. Each part is freed once it is copied.
+Csr stack(std::vector<Csr>& parts, int64_t cols);
+
+}  // namespace lxc

@@ -1,0 +1,1 @@
+"""Regressors: each fits features to some binary columns of the labels."""
