@@ -1,0 +1,14 @@
+"""Named sets of training settings. Each holds only what differs from the default."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "paper": {
+        "regressor": "ridge",
+        "outlier_regressor": "ridge",
+        "calibrate": False,
+        "max_loss": None,
+    },
+    "accurate": {"n_landmarks": 300, "regressor": "rbf", "max_loss": None},
+}

@@ -1,0 +1,141 @@
+"""Chooses a regressor's settings by the precision of leave-one-out scores, in closed form."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from landmarkxc.contracts import Context
+from landmarkxc.errors import SettingError
+from landmarkxc.linalg import Cholesky, Pool, dense, spans, times
+from landmarkxc.regress.solvers import LABEL_BLOCK, Design, KernelSystem
+from landmarkxc.sparse import Array, transposed
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Merit: TypeAlias = tuple[float, float]
+"""Larger is better: precision, then minus the squared error, which decides for a lone label."""
+
+_MOST_LABELS = 2048
+_MOST_SCORES = 2**21
+_FARTHEST_STEP = 10
+# What a hit at each rank adds to the mean of P@1, P@3 and P@5.
+_RANK_WORTH = [sum(1 / k for k in (1, 3, 5) if rank < k) / 3 for rank in range(5)]
+
+
+def check_positive(name: str, value: object) -> None:
+    """Accept None, which leaves the setting to a search, or a positive finite number."""
+    if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise SettingError(f"{name} must be a positive number or None, not {value!r}")
+
+
+def sample_rows(n_rows: int, most: int, seed: int) -> Array:
+    """Return at most `most` row numbers, in order."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(seed).choice(n_rows, most, replace=False))
+
+
+def sample(X: csr_array, Y: csr_array, most: int, context: Context) -> tuple[Design, csr_array]:
+    """Bound a search to `most` rows and to the commonest labels, which decide precision."""
+    weight = context.sample_weight
+    if X.shape[0] > most:
+        rows = sample_rows(X.shape[0], most, context.seed)
+        X, Y, weight = X[rows], Y[rows], None if weight is None else weight[rows]
+    if Y.shape[1] > _MOST_LABELS:
+        counts = np.bincount(Y.indices, minlength=Y.shape[1])
+        Y = Y[:, np.sort(np.argsort(-counts, kind="stable")[:_MOST_LABELS])]
+    return Design(X, weight), Y
+
+
+def merit(scores: Array, truth: Array, weight: Array) -> Merit:
+    """Rate dense scores, rows x labels, and overwrite them."""
+    errors = scores - truth
+    squared_error = weight @ np.einsum("ij,ij->i", errors, errors)
+    rows, precision = np.arange(len(scores)), 0.0
+    for worth in _RANK_WORTH[: scores.shape[1]]:
+        best = scores.argmax(axis=1)
+        precision += worth * float(weight @ truth[rows, best])
+        scores[rows, best] = -np.inf
+    return precision, -float(squared_error)
+
+
+def climb(rate: Callable[[int], Merit]) -> int:
+    """Walk from step 0 for as long as the merit rises, and return the best step."""
+    best, best_merit = 0, rate(0)
+    for way in (1, -1):
+        while abs(best) < _FARTHEST_STEP and (next_merit := rate(best + way)) > best_merit:
+            best, best_merit = best + way, next_merit
+        if best:
+            break
+    return best
+
+
+class PrimalLeaveOneOut:
+    """Ridge's scores for a sample of the rows, each as if the fit had not seen it."""
+
+    def __init__(self, design: Design, Y: csr_array, seed: int, pool: Pool) -> None:
+        self._design, self._pool = design, pool
+        self._covariances: dict[np.dtype[np.floating], Array] = {}
+        labels = transposed(Y)
+        moments = pool.map(
+            lambda block: design.moments(labels[block], np.dtype(np.float32)),
+            spans(Y.shape[1], LABEL_BLOCK),
+        )
+        self._moments = np.concatenate(moments).T
+        self._label_means = design.label_means(labels).astype(np.float32)
+        rows = sample_rows(design.n_rows, max(2048, _MOST_SCORES // max(Y.shape[1], 256)), seed)
+        self._X = design.X[rows]
+        self._centred = dense(self._X) - design.mean.astype(np.float32)
+        self.truth: Array = Y[rows].toarray()
+        self.weight: Array = design.weight[rows]
+
+    def scores(self, penalty: float, dtype: np.dtype[np.floating]) -> Array:
+        """Return rows x labels."""
+        design, pool = self._design, self._pool
+        if dtype not in self._covariances:
+            self._covariances[dtype] = design.covariance(dtype, pool)
+        inverse = Cholesky(self._covariances[dtype].copy(), penalty, pool).inverse()
+        mean = design.mean.astype(dtype)
+        solved = times(self._X, inverse)
+        solved -= mean @ inverse
+        leverage = np.einsum("ij,ij->i", solved, self._centred) + 1 / design.total
+        leverage = np.minimum(self.weight * leverage, 1 - 1e-6)[:, None]
+        result = np.empty_like(self.truth)
+
+        def fill(block: slice) -> None:
+            weights = inverse @ self._moments[:, block]
+            fitted = times(self._X, weights)
+            fitted += self._label_means[block] - mean @ weights
+            fitted -= leverage * self.truth[:, block]
+            np.divide(fitted, 1 - leverage, out=result[:, block])
+
+        pool.map(fill, spans(result.shape[1]))
+        return result
+
+
+class DualLeaveOneOut:
+    """A kernel regression's scores for every row, each as if the fit had not seen it."""
+
+    def __init__(self, design: Design, Y: csr_array, pool: Pool) -> None:
+        self._pool = pool
+        self._labels = transposed(Y)
+        self.truth: Array = Y.toarray()
+        self.weight = design.weight
+
+    def scores(self, kernel: Array, penalty: float) -> Array:
+        """Return rows x labels, and overwrite `kernel`."""
+        system = KernelSystem(kernel, penalty / self.weight, self._pool, invert=True)
+        pivots = system.pivots()
+        result = self.truth.copy()
+
+        def fill(block: slice) -> None:
+            result[:, block] -= (system.solve(self._labels[block])[0] / pivots).T
+
+        self._pool.map(fill, spans(result.shape[1], LABEL_BLOCK))
+        return result

@@ -1,0 +1,194 @@
+"""Three ways to minimise sum(w * (y - X @ weights - intercept)^2) + penalty * |weights|^2.
+
+Each solver is set up once, then takes blocks of labels (labels x rows) from any thread and
+returns their weights (labels x features).
+"""
+
+from __future__ import annotations
+
+import warnings
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from landmarkxc.linalg import Cholesky, Pool, add_gram, dense, float_type, spans, times
+from landmarkxc.resources import require_memory
+from landmarkxc.sparse import Array, transposed
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+LABEL_BLOCK = 128
+_CG_TOLERANCE = 1e-4
+_CG_STEPS = 1000
+
+
+def scale_columns(matrix: csr_array, factors: Array) -> csr_array:
+    """Multiply each column by its factor."""
+    data = matrix.data * factors[matrix.indices]
+    return type(matrix)((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def squared_lengths(rows: csr_array | Array) -> Array:
+    """Return each row's squared length."""
+    if isinstance(rows, np.ndarray):
+        return np.asarray(np.einsum("ij,ij->i", rows, rows))
+    return np.asarray(rows.power(2).sum(axis=1))
+
+
+def square(order: int, dtype: np.dtype[Any], copies: int, way_out: str) -> Array:
+    """Allocate a zero matrix, if there is room for `copies` of it."""
+    require_memory(copies * order**2 * dtype.itemsize, f"a solve of order {order:,}", way_out)
+    return np.zeros((order, order), dtype)
+
+
+class Design:
+    """Weighted training rows, held densely where most entries are stored. BLAS must be serial."""
+
+    def __init__(self, X: csr_array, sample_weight: Array | None) -> None:
+        self.n_rows: int = X.shape[0]
+        self.n_features: int = X.shape[1]
+        self.is_dense: bool = 4 * X.nnz > self.n_rows * self.n_features
+        self.X: Any = dense(X) if self.is_dense else X
+        self.is_weighted = sample_weight is not None
+        self.weight = np.ones(self.n_rows, np.float32) if sample_weight is None else sample_weight
+        self.total = float(self.weight.sum(dtype=np.float64))
+        self.lengths = squared_lengths(self.X)
+        self.trace = float(self.weight.astype(np.float64) @ self.lengths)
+        share = self.weight.astype(np.float64) / self.total
+        self.mean: Array = sum(share[part] @ self.X[part] for part in spans(self.n_rows, 2**14))
+
+    @cached_property
+    def columns(self) -> Any:
+        """The transpose of `X`."""
+        return self.X.T if self.is_dense else transposed(self.X)
+
+    def label_means(self, labels: csr_array) -> Array:
+        """Return each label's weighted share of the rows."""
+        return np.asarray(labels @ self.weight.astype(np.float64) / self.total)
+
+    def moments(self, labels: csr_array, dtype: np.dtype[Any]) -> Array:
+        """Return the weighted products of labels with centred features, labels x features."""
+        weighted = scale_columns(labels, self.weight) if self.is_weighted else labels
+        products = times(weighted, self.X) if self.is_dense else (weighted @ self.X).toarray()
+        counts = self.total * self.label_means(labels)
+        return np.asarray(products - np.outer(counts.astype(dtype), self.mean.astype(dtype)))
+
+    def covariance(self, dtype: np.dtype[Any], pool: Pool) -> Array:
+        """Return the weighted Gram matrix of the centred features, in its lower tiles."""
+        result = square(self.n_features, dtype, 1, "use the ridge solver 'cg'")
+        rows = self.X
+        if self.is_weighted:
+            roots = np.sqrt(self.weight, dtype=dtype)[:, None]
+            rows = rows * roots if self.is_dense else rows.multiply(roots).tocsr()
+        add_gram(result, rows, pool)
+        mean = (self.mean * self.total**0.5).astype(dtype)
+        for strip in spans(self.n_features):
+            result[strip, : strip.stop] -= np.outer(mean[strip], mean[: strip.stop])
+        return result
+
+    def row_products(self, dtype: np.dtype[Any], pool: Pool, copies: int, way_out: str) -> Array:
+        """Return `X @ X.T`, in its lower tiles."""
+        result = square(self.n_rows, dtype, copies, way_out)
+        add_gram(result, self.columns, pool)
+        return result
+
+
+class KernelSystem:
+    """Solves (K + diag(shift)) a + b = y with sum(a) = 0, which leaves the intercept unpenalised.
+
+    It overwrites `kernel`. With `invert`, a label costs one row of the inverse for each positive.
+    """
+
+    def __init__(self, kernel: Array, shift: Array, pool: Pool, invert: bool) -> None:
+        self._factor = Cholesky(kernel, shift, pool)
+        self._ones = self._factor.solve(np.ones((1, len(kernel))))[0]
+        self._to_intercept = self._ones / self._ones.sum()
+        self._inverse = self._factor.inverse() if invert else None
+
+    @staticmethod
+    def inverse_pays(n_rows: int, n_labels: int) -> bool:
+        """Inverting costs as much as solving for a third as many labels as there are rows."""
+        return 3 * n_labels > n_rows
+
+    def solve(self, labels: csr_array) -> tuple[Array, Array]:
+        """Return a (labels x rows) and b."""
+        if self._inverse is None:
+            coefficients = self._factor.solve(labels.toarray())
+        else:
+            coefficients = times(labels, self._inverse)
+        intercepts = labels @ self._to_intercept
+        coefficients -= np.outer(intercepts, self._ones)
+        return coefficients, intercepts
+
+    def pivots(self) -> Array:
+        """Return what divides a row's a to give its leave-one-out residual. Needs `invert`."""
+        assert self._inverse is not None
+        return np.asarray(self._inverse.diagonal() - self._ones * self._to_intercept)
+
+
+class Primal:
+    """One factor of order `n_features`."""
+
+    def __init__(self, design: Design, penalty: float, n_labels: int, pool: Pool) -> None:
+        self._design = design
+        self._dtype = float_type(design.trace, penalty)
+        self._factor = Cholesky(design.covariance(self._dtype, pool), penalty, pool)
+
+    def __call__(self, labels: csr_array) -> Array:
+        return self._factor.solve(self._design.moments(labels, self._dtype))
+
+
+class Dual:
+    """One factor of order `n_rows`."""
+
+    def __init__(self, design: Design, penalty: float, n_labels: int, pool: Pool) -> None:
+        invert = KernelSystem.inverse_pays(design.n_rows, n_labels)
+        dtype = float_type(design.trace, penalty)
+        kernel = design.row_products(dtype, pool, 1 + invert, "use the ridge solver 'cg'")
+        self._system = KernelSystem(kernel, penalty / design.weight, pool, invert)
+        self._columns = design.columns
+
+    def __call__(self, labels: csr_array) -> Array:
+        return times(self._columns, self._system.solve(labels)[0].T).T
+
+
+class ConjugateGradients:
+    """No factor: the labels of a block share each pass over the non-zeros."""
+
+    def __init__(self, design: Design, penalty: float, n_labels: int, pool: Pool) -> None:
+        self._design = design
+        self._columns = design.columns
+        self._mean = design.mean.astype(np.float32)
+        self._penalty = penalty
+        self._pool = pool
+
+    def _apply(self, weights: Array) -> Array:
+        scores = times(self._design.X, weights)
+        scores -= self._mean @ weights
+        scores *= self._design.weight[:, None]
+        self._pool.check()
+        return times(self._columns, scores) + self._penalty * weights
+
+    def __call__(self, labels: csr_array) -> Array:
+        residual = self._design.moments(labels, np.dtype(np.float32)).T.copy()
+        weights, direction = np.zeros_like(residual), residual.copy()
+        size = squared_lengths(residual.T)
+        # The floor is for a label that is always on, whose residual is only rounding error.
+        goal = np.maximum(_CG_TOLERANCE**2 * size, 1e-14 * self._design.trace)
+        for _ in range(_CG_STEPS):
+            self._pool.check()
+            if not (unsolved := size > goal).any():
+                return weights.T
+            image = self._apply(direction)
+            curvature = np.einsum("ij,ij->j", direction, image)
+            step = np.divide(size, curvature, out=np.zeros_like(size), where=unsolved)
+            weights += step * direction
+            residual -= step * image
+            previous, size = size, squared_lengths(residual.T)
+            direction *= np.divide(size, previous, out=np.zeros_like(size), where=unsolved)
+            direction += residual
+        message = f"ridge did not converge in {_CG_STEPS} steps; use a larger penalty"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return weights.T
