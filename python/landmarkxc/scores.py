@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _SHRINK = 50.0
+_MOSTLY_ABSENT = 0.25
 _ONE_THREAD = Context()
 
 
@@ -53,12 +54,19 @@ def t(
 def auto(
     X: csr_array, Y: csr_array, *, shrink: float = _SHRINK, context: Context = _ONE_THREAD
 ) -> Array:
-    """G² for discrete features, Fisher's Z for continuous ones."""
+    """G² for binary features and word weights, Fisher's Z for dense or signed ones."""
     return _summed("g2" if _is_discrete(X) else "fisher_z", X, Y, shrink, context)
 
 
 def _is_discrete(X: csr_array) -> bool:
-    return bool(X.data.min(initial=0) >= 0)
+    """Tell whether a feature's presence says more than its value."""
+    if X.data.min(initial=0) < 0:
+        return False
+    if X.nnz <= _MOSTLY_ABSENT * X.shape[0] * X.shape[1]:
+        return True
+    # Scaling a row to unit length turns binary features into equal non-zeros.
+    starts = X.indptr[:-1][np.diff(X.indptr) > 0]
+    return np.array_equal(np.minimum.reduceat(X.data, starts), np.maximum.reduceat(X.data, starts))
 
 
 def _summed(statistic: str, X: csr_array, Y: csr_array, shrink: float, context: Context) -> Array:
