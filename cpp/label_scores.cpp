@@ -195,7 +195,7 @@ std::vector<double> sum_over_features(const CsrView& features, const CsrView& by
     if (varies(count) && std::isnan(baselines[count])) baselines[count] = test.baseline(count);
   }
   std::vector<double> scores(by_label.rows);
-  for_each_label<typename Test::Sum>(runner, by_label.rows, 8, [&](int64_t label, auto& sums) {
+  for_each_label<typename Test::Sum>(runner, by_label.rows, 2, [&](int64_t label, auto& sums) {
     const int64_t count = by_label.length(label);
     if (!varies(count)) return;
     const auto correction = test.correction(count);

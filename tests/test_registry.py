@@ -82,7 +82,7 @@ def test_a_plugin_loads_when_chosen_and_takes_options(install):
     assert "counts" in SCORES.choices()
     assert "acme" not in sys.modules
     np.testing.assert_array_equal(rate("counts", {"power": 2}), Y.sum(axis=0) ** 2)
-    assert SCORES.name_of(sys.modules["acme"].counts) == "counts"
+    assert SCORES.name_of(sys.modules["acme"].counts) == SCORES.name_of("counts") == "acme:counts"
     with pytest.raises(lx.SettingError, match="no option 'pwr'; its options are power"):
         rate("counts", {"pwr": 2})
 
@@ -212,5 +212,5 @@ def test_only_a_non_linear_model_needs_its_plugin(install, tmp_path):
     np.testing.assert_array_equal(
         lx.load(tmp_path / "lines").decision_function(X), expected["lines"]
     )
-    with pytest.raises(lx.PluginError, match="needs the regressor 'curves'"):
+    with pytest.raises(lx.PluginError, match="needs the regressor 'acme:curves'"):
         lx.load(tmp_path / "curves")

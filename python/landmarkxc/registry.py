@@ -134,13 +134,14 @@ class Registry:
         return part
 
     def name_of(self, choice: Any) -> str | None:
-        """Return the name under which a saved model finds `choice` again, if it has one."""
-        if isinstance(choice, str):
-            return choice
-        entry = self._entry_of(choice)
-        if entry is None or entry.built_in:
-            return entry and entry.name
-        return next(name for name, other in self.choices().items() if other == entry)
+        """Return the name under which a saved model finds `choice` again, if it has one.
+
+        A plugin's includes its distribution: that says what to install, and survives later clashes.
+        """
+        entry = self.find(choice) if isinstance(choice, str) else self._entry_of(choice)
+        if entry is None:
+            return None
+        return entry.name if entry.built_in else entry.qualified
 
     def restore(self, name: str, state: State) -> Predictor:
         """Rebuild a saved predictor with the plugin that made it."""
