@@ -1,0 +1,317 @@
+#include "scorer.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "kernels/kernels.hpp"
+#include "prefetch.hpp"
+
+namespace lxc {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kLowest = std::numeric_limits<float>::lowest();
+
+float sigmoid(float score) { return 1.0f / (1.0f + std::exp(-score)); }
+
+float log_sigmoid(float score) {
+  return std::min(score, 0.0f) - std::log1p(std::exp(-std::abs(score)));
+}
+
+struct Candidate {
+  float key, score;
+  int32_t label;
+  // Better candidates sort first, so a heap keeps its worst on top.
+  bool operator<(const Candidate& other) const {
+    return key > other.key || (key == other.key && label < other.label);
+  }
+};
+
+// A score below which no label can pass the threshold.
+float lowest_passing(const Ranking& ranking) {
+  if (!ranking.logistic) return std::max(ranking.threshold, kLowest);
+  if (ranking.threshold <= 0) return kLowest;
+  const float chance = std::min(ranking.threshold, 0.999f);
+  return std::log(chance / (1 - chance)) - 0.01f;
+}
+
+}  // namespace
+
+// One tile of rows. `sums` is all zero between rows.
+struct Scorer::Workspace {
+  struct Run {
+    const Posting *begin, *end;
+    float x;
+  };
+  std::vector<float> sums;
+  std::vector<Run> runs;
+  std::vector<size_t> run_starts;
+  Csr wide;
+  std::vector<float> groups;
+  std::vector<Candidate> best;
+};
+
+Scorer::~Scorer() = default;
+
+Scorer::Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts,
+               std::span<const float> boosts) {
+  const auto labels = static_cast<int64_t>(intercepts.size());
+  blocks_ = (labels + kBlock - 1) / kBlock;
+  std::vector<Candidate> order(labels);
+  for (int32_t label = 0; label < labels; ++label) {
+    order[label] = {intercepts[label] + (boosts.empty() ? 0 : boosts[label]), 0, label};
+    if (!(order[label].key < kInfinity)) throw DataError("an intercept is not a finite number");
+  }
+  std::sort(order.begin(), order.end());
+  std::vector<int32_t> place_of(labels);
+  bounds_.assign(blocks_ * kBlock, -kInfinity);
+  for (int32_t place = 0; place < labels; ++place) {
+    const int32_t label = order[place].label;
+    place_of[label] = place;
+    label_at_.push_back(label);
+    intercepts_.push_back(intercepts[label]);
+    if (!boosts.empty()) boosts_.push_back(boosts[label]);
+    bounds_[place] = order[place].key;
+    if (place % kBlock == 0) tops_.push_back(bounds_[place]);
+  }
+
+  int64_t narrow = 0;
+  for (const CsrView& band : weights) {
+    lists_.reserve(lists_.size() + band.rows);
+    for (int64_t row = 0; row < band.rows; ++row) {
+      const int64_t count = band.length(row);
+      // A vector pass over all labels costs as much as postings for a sixth of them.
+      const bool is_wide = count > 4 && 6 * count >= blocks_ * kBlock;
+      lists_.push_back(is_wide ? List{wide_++, -1} : List{narrow, count});
+      if (!is_wide) narrow += count;
+    }
+  }
+  postings_.resize(narrow);
+  panels_.resize(blocks_ * wide_ * kBlock);
+  const List* list = lists_.data();
+  for (const CsrView& band : weights) {
+    for (int64_t row = 0; row < band.rows; ++row, ++list) {
+      for (int64_t at = band.begin(row), end = band.end(row), to = list->start; at < end; ++at) {
+        const int32_t place = place_of[band.indices[at]];
+        if (list->count < 0) {
+          panels_[(place / kBlock * wide_ + to) * kBlock + place % kBlock] += band.data[at];
+        } else {
+          postings_[to++] = {place, band.data[at]};
+        }
+      }
+    }
+  }
+  // Many rows share one reading of the panels, as long as their sums stay in cache.
+  const int64_t groups = std::clamp<int64_t>(panels_.size() >> 16, 1, 16);
+  tile_rows_ = wide_ == 0 || labels > (1 << 18) ? 1 : groups * kRowGroup;
+  work_per_feature_ = 1 + static_cast<double>(narrow + panels_.size() / 8) / (features() + 1);
+}
+
+void Scorer::load_tile(const ScorerInput& input, int64_t begin, int64_t end,
+                       Workspace& work) const {
+  const CsrView& X = input.sparse;
+  work.runs.clear();
+  work.run_starts.assign(1, 0);
+  work.wide.indptr.resize(1);
+  work.wide.indices.clear();
+  work.wide.data.clear();
+  const auto add = [&](int64_t feature, float x) {
+    const List list = lists_[feature];
+    if (list.count < 0) {
+      work.wide.push(static_cast<int32_t>(list.start), x);
+    } else if (list.count > 0) {
+      const Posting* first = postings_.data() + list.start;
+      prefetch(first);
+      work.runs.push_back({first, first + list.count, x});
+    }
+  };
+  for (int64_t row = begin; row < end; ++row) {
+    for (int64_t at = X.begin(row); at < X.end(row); ++at) prefetch(&lists_[X.indices[at]]);
+    for (int64_t at = X.begin(row); at < X.end(row); ++at) add(X.indices[at], X.data[at]);
+    for (int64_t j = 0; j < input.width; ++j) add(X.cols + j, input.dense[row * input.width + j]);
+    work.run_starts.push_back(work.runs.size());
+    work.wide.end_row();
+  }
+}
+
+void Scorer::multiply_tile(int64_t rows, Workspace& work) const {
+  const Kernels& kernel = kernels();
+  const CsrView wide = work.wide.view();
+  const int64_t stride = blocks_ * kBlock;
+  // Both kernels add in the order of the ids, so rows in any other order must not be grouped.
+  bool dense = 2 * wide.nnz() > rows * wide_;
+  for (int64_t row = 0; dense && row < rows; ++row) {
+    dense = std::is_sorted(wide.indices + wide.begin(row), wide.indices + wide.end(row));
+  }
+  const int64_t grouped = dense ? rows - rows % kRowGroup : 0;
+  work.groups.assign(grouped * wide_, 0.0f);
+  for (int64_t row = 0; row < grouped; ++row) {
+    float* group = work.groups.data() + (row - row % kRowGroup) * wide_ + row % kRowGroup;
+    for (int64_t at = wide.begin(row); at < wide.end(row); ++at) {
+      group[wide.indices[at] * kRowGroup] += wide.data[at];
+    }
+  }
+  for (int64_t block = 0; wide.nnz() > 0 && block < blocks_; ++block) {
+    const float* panel = panels_.data() + block * wide_ * kBlock;
+    float* out = work.sums.data() + block * kBlock;
+    for (int64_t row = 0; row < grouped; row += kRowGroup) {
+      kernel.multiply_rows(panel, &work.groups[row * wide_], wide_, out + row * stride, stride);
+    }
+    for (int64_t row = grouped; row < rows; ++row) {
+      kernel.multiply_row(panel, kBlock, wide.indices + wide.begin(row),
+                          wide.data + wide.begin(row), wide.length(row), out + row * stride);
+    }
+  }
+}
+
+// Calls finish(row, row within the tile, workspace), which must reset the row's sums.
+template <class Finish>
+void Scorer::for_each_row(const ScorerInput& input, const Runner& runner,
+                          const Finish& finish) const {
+  const int64_t rows = input.sparse.rows, stride = blocks_ * kBlock;
+  const double row_features = static_cast<double>(input.sparse.nnz()) / (rows + 1) + input.width;
+  const double tile_work = tile_rows_ * (200 + stride / 4 + row_features * work_per_feature_);
+  const int64_t grain = tile_rows_ * static_cast<int64_t>(1 + 1e5 / tile_work);
+  parallel_for(runner, rows, grain, [&](int64_t begin, int64_t end, int) {
+    std::unique_ptr<Workspace> work;
+    // Never waited for: in a forked child the lock may belong to a thread that is gone.
+    if (const std::unique_lock lock(idle_lock_, std::try_to_lock); lock && !idle_.empty()) {
+      work = std::move(idle_.back());
+      idle_.pop_back();
+    } else {
+      work = std::make_unique<Workspace>();
+    }
+    const size_t needed = std::min(tile_rows_, rows) * stride;
+    if (work->sums.size() < needed) work->sums.resize(needed);
+    for (int64_t first = begin; first < end; first += tile_rows_) {
+      const int64_t count = std::min(tile_rows_, end - first);
+      load_tile(input, first, first + count, *work);
+      multiply_tile(count, *work);
+      for (int64_t row = 0; row < count; ++row) {
+        float* sums = work->sums.data() + row * stride;
+        for (size_t i = work->run_starts[row]; i < work->run_starts[row + 1]; ++i) {
+          const auto run = work->runs[i];
+          for (const Posting* p = run.begin; p != run.end; ++p) sums[p->place] += run.x * p->weight;
+        }
+        finish(first + row, row, *work);
+      }
+    }
+    if (const std::unique_lock lock(idle_lock_, std::try_to_lock); lock) {
+      idle_.push_back(std::move(work));
+    }
+  });
+}
+
+void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const {
+  float* sums = work.sums.data() + row * blocks_ * kBlock;
+  auto& best = work.best;
+  best.clear();
+  float floor = lowest_passing(ranking);
+  const bool filter = ranking.logistic && ranking.threshold > 0;
+  const auto offer = [&](int64_t place, float sum) {
+    if (!(sum + bounds_[place] >= floor)) return;
+    const float score = sum + intercepts_[place];
+    if (filter && sigmoid(score) < ranking.threshold) return;
+    const Candidate next{boosts_.empty() ? score : log_sigmoid(score) + boosts_[place], score,
+                         label_at_[place]};
+    if (std::ssize(best) < ranking.k) {
+      best.push_back(next);
+      if (std::ssize(best) < ranking.k) return;
+      std::make_heap(best.begin(), best.end());
+    } else if (next < best.front()) {
+      std::pop_heap(best.begin(), best.end());
+      best.back() = next;
+      std::push_heap(best.begin(), best.end());
+    }
+    floor = std::max(floor, best.front().key);
+  };
+
+  const std::span runs(work.runs.data() + work.run_starts[row],
+                       work.runs.data() + work.run_starts[row + 1]);
+  int64_t touched = work.wide.view().length(row) * labels();
+  for (const auto& run : runs) touched += run.end - run.begin;
+  // With few labels touched, scan only until no untouched label can enter, then revisit postings.
+  const bool revisit = 10 * touched < labels();
+  const auto scan = kernels().scan;
+  int64_t block = 0;
+  while (block < blocks_ && !(revisit && tops_[block] <= floor && std::ssize(best) == ranking.k) &&
+         !(revisit && tops_[block] < floor)) {
+    const int64_t end = revisit ? block + 1 : blocks_;
+    uint32_t mask = 0;
+    block = scan(sums, bounds_.data(), tops_.data(), block, end, floor, &mask);
+    if (block == end) continue;
+    for (; mask != 0; mask &= mask - 1) {
+      const int64_t place = block * kBlock + std::countr_zero(mask);
+      offer(place, sums[place]);
+    }
+    std::fill_n(sums + block++ * kBlock, kBlock, 0.0f);
+  }
+  if (block < blocks_) {
+    const float top = tops_[block];
+    for (const auto& run : runs) {
+      for (const Posting* p = run.begin; p != run.end; ++p) {
+        const float sum = sums[p->place];
+        sums[p->place] = 0;
+        if (sum + top >= floor && sum > 0) offer(p->place, sum);
+      }
+    }
+  }
+  std::sort(best.begin(), best.end());
+}
+
+void Scorer::top(const ScorerInput& input, const Ranking& ranking, int32_t* ids, float* scores,
+                 const Runner& runner) const {
+  for_each_row(input, runner, [&](int64_t row, int64_t tile_row, Workspace& work) {
+    select(tile_row, ranking, work);
+    int64_t at = row * ranking.k;
+    for (const Candidate& chosen : work.best) {
+      ids[at] = chosen.label;
+      scores[at++] = ranking.logistic ? sigmoid(chosen.score) : chosen.score;
+    }
+    std::fill(ids + at, ids + (row + 1) * ranking.k, -1);
+    std::fill(scores + at, scores + (row + 1) * ranking.k, 0.0f);
+  });
+}
+
+void Scorer::all(const ScorerInput& input, float* scores, const Runner& runner) const {
+  for_each_row(input, runner, [&](int64_t row, int64_t tile_row, Workspace& work) {
+    float* sums = work.sums.data() + tile_row * blocks_ * kBlock;
+    for (int64_t place = 0; place < labels(); ++place) {
+      scores[row * labels() + label_at_[place]] = sums[place] + intercepts_[place];
+    }
+    std::fill_n(sums, blocks_ * kBlock, 0.0f);
+  });
+}
+
+void product(const CsrView& left, const float* right, int64_t width, float* out,
+             const Runner& runner) {
+  const auto multiply_row = kernels().multiply_row;
+  const int64_t blocks = (width + kBlock - 1) / kBlock;
+  // A block of columns is copied out, so that it stays in cache while many rows pass over it.
+  std::vector<std::vector<float>> panels(runner.threads);
+  std::vector<int64_t> held(runner.threads, -1);
+  const int64_t bands = std::max<int64_t>(1 + (left.nnz() >> 22), blocks < 8 ? runner.threads : 1);
+  parallel_for(runner, blocks * bands, 1, [&](int64_t task, int64_t, int thread) {
+    const int64_t block = task / bands, band = task % bands;
+    const int64_t first = block * kBlock, count = std::min(kBlock, width - first);
+    auto& panel = panels[thread];
+    if (held[thread] != block) {
+      panel.resize(left.cols * kBlock);
+      for (int64_t row = 0; row < left.cols; ++row) {
+        std::copy_n(right + row * width + first, count, &panel[row * kBlock]);
+      }
+      held[thread] = block;
+    }
+    float sums[kBlock];
+    for (int64_t row = left.rows * band / bands; row < left.rows * (band + 1) / bands; ++row) {
+      multiply_row(panel.data(), kBlock, left.indices + left.begin(row),
+                   left.data + left.begin(row), left.length(row), sums);
+      std::copy_n(sums, count, out + row * width + first);
+    }
+  });
+}
+
+}  // namespace lxc

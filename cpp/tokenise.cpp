@@ -1,0 +1,200 @@
+#include "tokenise.hpp"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+
+namespace lxc {
+namespace {
+
+constexpr size_t kLongestWord = 100;  // bytes; the rest of a longer word is ignored
+constexpr size_t kLongestTitle = 60;  // words
+constexpr size_t kGram = 5;
+
+constexpr auto kFolding = static_cast<utf8proc_option_t>(
+    UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+
+enum class Class { gap, letter, mark, wide, unspaced, symbol };
+
+struct Character {
+  Class type;
+  size_t size;
+};
+
+bool is_ascii_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
+
+char lower(uint32_t c) { return static_cast<char>(c + (c - 'A' < 26 ? 32 : 0)); }
+
+// Thai, Lao, Myanmar and Khmer. utf8proc has no script property.
+bool is_unspaced(int32_t c) {
+  return (c >= 0xE00 && c < 0xF00) || (c >= 0x1000 && c < 0x10A0) || (c >= 0x1780 && c < 0x1800);
+}
+
+Character character_at(const char* at) {
+  if (static_cast<uint8_t>(*at) < 0x80) {
+    return {is_ascii_letter(*at) ? Class::letter : Class::gap, 1};
+  }
+  int32_t point = 0;
+  const auto size =
+      static_cast<size_t>(utf8proc_iterate(reinterpret_cast<const uint8_t*>(at), -1, &point));
+  const utf8proc_property_t* property = utf8proc_get_property(point);
+  const int category = property->category;
+  if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME) {
+    return {Class::mark, size};
+  }
+  if (category == UTF8PROC_CATEGORY_SO && property->charwidth == 2) return {Class::symbol, size};
+  if (category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_NO) return {Class::gap, size};
+  if (property->charwidth == 2) return {Class::wide, size};  // Han, kana, Hangul
+  return {is_unspaced(point) ? Class::unspaced : Class::letter, size};
+}
+
+// Whether a code point can combine with the one before it.
+bool attaches(uint32_t point) {
+  const int type = utf8proc_get_property(static_cast<int32_t>(point))->boundclass;
+  return type == UTF8PROC_BOUNDCLASS_EXTEND || type == UTF8PROC_BOUNDCLASS_SPACINGMARK ||
+         type == UTF8PROC_BOUNDCLASS_V || type == UTF8PROC_BOUNDCLASS_T;
+}
+
+}  // namespace
+
+// ASCII is folded in place; each run of other characters goes to utf8proc with the one before it.
+template <class Char>
+void Tokeniser::fold(const Char* text, int64_t length) {
+  for (int64_t at = 0; at < length;) {
+    int64_t end = at;
+    while (end < length && text[end] < 0x80) ++end;
+    if (end < length && end > at) --end;
+    const size_t size = bytes_.size();
+    bytes_.resize(size + (end - at));
+    std::transform(text + at, text + end, bytes_.begin() + size, lower);
+    run_.clear();
+    // Runs are bounded, as utf8proc sorts combining marks in quadratic time.
+    for (at = end; at < length && (at == end || text[at] >= 0x80); ++at) {
+      uint32_t point = text[at];
+      if (point == 0x200B || !utf8proc_codepoint_valid(static_cast<int32_t>(point))) point = ' ';
+      if (at - end >= 64 && (at - end >= 128 || !attaches(point))) break;
+      uint8_t encoded[4];
+      const auto count = utf8proc_encode_char(static_cast<int32_t>(point), encoded);
+      run_.append(reinterpret_cast<const char*>(encoded), count);
+    }
+    fold_run();
+  }
+}
+
+void Tokeniser::fold_run() {
+  points_.resize(128 * 18 + 1);  // a code point decomposes into at most 18
+  auto count = utf8proc_decompose(reinterpret_cast<const uint8_t*>(run_.data()), std::ssize(run_),
+                                  points_.data(), std::ssize(points_) - 1, kFolding);
+  if (count <= 0 || count >= std::ssize(points_)) return;
+  count = utf8proc_reencode(points_.data(), count, kFolding);
+  if (count > 0) bytes_.append(reinterpret_cast<const char*>(points_.data()), count);
+}
+
+void Tokeniser::add(size_t begin, size_t end, TermKind kind) {
+  if (end - begin > kLongestWord && kind == TermKind::word) {
+    end = begin + kLongestWord;
+    while ((bytes_[end] & 0xC0) == 0x80) --end;
+  }
+  terms_.push_back({begin, static_cast<uint32_t>(end - begin), kind});
+}
+
+// Adds the n-grams of a run without spaces, and returns where it ends. Marks stay with their base.
+size_t Tokeniser::add_unspaced(size_t begin, size_t end) {
+  const Class type = character_at(&bytes_[begin]).type;
+  starts_.clear();
+  size_t at = begin;
+  while (at < end) {
+    const Character next = character_at(&bytes_[at]);
+    if (next.type == type) {
+      starts_.push_back(at);
+    } else if (next.type != Class::mark) {
+      break;
+    }
+    at += next.size;
+  }
+  const size_t count = starts_.size();
+  starts_.push_back(at);
+  // An ideograph means something alone; a letter does not.
+  const size_t shortest = type == Class::wide || count == 1 ? 1 : 2;
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t n = shortest; n <= shortest + 1 && i + n <= count; ++n) {
+      add(starts_[i], starts_[i + n], TermKind::word);
+    }
+  }
+  return at;
+}
+
+void Tokeniser::find_words() {
+  const char* bytes = bytes_.c_str();
+  for (size_t at = 0, end = bytes_.size(); at < end;) {
+    const size_t begin = at;
+    Character next = character_at(bytes + at);
+    if (next.type == Class::wide || next.type == Class::unspaced) {
+      at = add_unspaced(begin, end);
+      continue;
+    }
+    at += next.size;
+    if (next.type == Class::symbol) add(begin, at, TermKind::word);
+    if (next.type != Class::letter) continue;
+    for (;; at += next.size) {
+      while (is_ascii_letter(bytes[at])) ++at;
+      next = character_at(bytes + at);
+      if (next.type != Class::letter && next.type != Class::mark) break;
+    }
+    // C, C++ and C# are three words.
+    size_t tail = at;
+    while (tail < at + 2 && (bytes[tail] == '+' || bytes[tail] == '#')) ++tail;
+    if (!is_ascii_letter(bytes[tail])) at = tail;
+    add(begin, at, TermKind::word);
+  }
+}
+
+// The title is the first line that has a word. A text of one short line is all title.
+void Tokeniser::mark_title() {
+  if (terms_.empty()) return;
+  const size_t line_end = std::min(bytes_.find('\n', terms_[0].begin), bytes_.size());
+  size_t count = 0;
+  while (count < terms_.size() && terms_[count].begin < line_end) ++count;
+  if (count > kLongestTitle && count == terms_.size()) return;
+  for (size_t i = 0; i < std::min(count, kLongestTitle); ++i) {
+    terms_[i].kind = TermKind::title_word;
+    add_grams(terms_[i]);
+  }
+}
+
+void Tokeniser::add_grams(Term word) {
+  run_.assign(1, '<').append(spelling(word)).push_back('>');
+  starts_.clear();
+  for (size_t at = 0; at < run_.size(); ++at) {
+    if ((run_[at] & 0xC0) != 0x80) starts_.push_back(at);
+  }
+  starts_.push_back(run_.size());
+  for (size_t i = 0; i + kGram < starts_.size(); ++i) {
+    const size_t begin = bytes_.size();
+    bytes_.append("#").append(run_, starts_[i], starts_[i + kGram] - starts_[i]);
+    add(begin, bytes_.size(), TermKind::gram);
+  }
+}
+
+const std::vector<Term>& Tokeniser::split(const Text& text) {
+  bytes_.clear();
+  terms_.clear();
+  if (text.width == 1) {
+    fold(static_cast<const uint8_t*>(text.data), text.length);
+  } else if (text.width == 2) {
+    fold(static_cast<const uint16_t*>(text.data), text.length);
+  } else {
+    fold(static_cast<const uint32_t*>(text.data), text.length);
+  }
+  find_words();
+  const size_t words = terms_.size();
+  mark_title();
+  for (size_t i = 1; bigrams_ && i < words; ++i) {
+    run_.assign(spelling(terms_[i - 1])).append(" ").append(spelling(terms_[i]));
+    bytes_ += run_;
+    add(bytes_.size() - run_.size(), bytes_.size(), TermKind::bigram);
+  }
+  return terms_;
+}
+
+}  // namespace lxc

@@ -10,6 +10,7 @@ PYBIND11_MODULE(_core, module) {
     }
   });
   module.def("openmp_thread_limit", &lxc::openmp_thread_limit);
+  module.def("check_structure", [](const py::object& matrix) { const CsrArg checked(matrix); });
   module.def("transpose", [](const py::object& matrix, int threads) {
     const CsrArg arg(matrix);
     return to_tuple(without_gil([&] { return lxc::transpose(arg.view, runner(threads)); }));

@@ -1,5 +1,119 @@
+#include <deque>
+#include <optional>
+
 #include "bindings/common.hpp"
+#include "kernels/kernels.hpp"
+#include "scale.hpp"
+#include "scorer.hpp"
 
 namespace lxc::bindings {
-void bind_serve(py::module_) {}
+namespace {
+
+using Dense = std::optional<Array<float>>;
+
+ScorerInput input_of(const Scorer& scorer, const CsrArg& X, const Dense& dense) {
+  require(!dense || (dense->ndim() == 2 && dense->shape(0) == X.view.rows),
+          "the landmark scores need one row for each row of X");
+  const ScorerInput input{X.view, dense ? dense->data() : nullptr, dense ? dense->shape(1) : 0};
+  require(X.view.cols + input.width == scorer.features(), "X has the wrong number of features");
+  return input;
 }
+
+template <class Value>
+py::tuple scale(const Array<Value>& data, const std::optional<Array<int32_t>>& indices,
+                const std::optional<Array<int64_t>>& indptr, int64_t rows, int64_t cols,
+                const Scaling& scaling, int threads) {
+  RawRows<Value> raw{rows, cols, nullptr, nullptr, data.data()};
+  if (indices && indptr) {
+    require(indptr->size() == rows + 1,
+            "malformed sparse matrix: indptr needs one entry more than there are rows");
+    check_offsets(indptr->data(), rows, std::min(data.size(), indices->size()));
+    raw.indptr = indptr->data();
+    raw.indices = indices->data();
+  } else {
+    require(data.size() == rows * cols, "X does not have its stated shape");
+  }
+  return to_tuple(without_gil([&] { return scale_rows(raw, scaling, runner(threads)); }));
+}
+
+void bind_scorer(py::module_& module) {
+  py::class_<Scorer>(module, "Scorer")
+      .def(py::init([](const std::vector<py::object>& bands, const Array<float>& intercepts,
+                       const Array<float>& boosts) {
+        std::deque<CsrArg> held;
+        std::vector<CsrView> views;
+        for (const py::object& band : bands) {
+          views.push_back(held.emplace_back(band).view);
+          require(views.back().cols == intercepts.size(), "each label needs an intercept");
+        }
+        require(boosts.size() == 0 || boosts.size() == intercepts.size(),
+                "each label needs a boost");
+        return without_gil(
+            [&] { return std::make_unique<Scorer>(views, span_of(intercepts), span_of(boosts)); });
+      }))
+      .def("top",
+           [](const Scorer& scorer, const py::object& X, const Dense& dense, int64_t k,
+              bool logistic, float threshold, int threads) {
+             require(k > 0, "k must be positive");
+             const CsrArg x(X);
+             const ScorerInput input = input_of(scorer, x, dense);
+             Array<int32_t> ids({x.view.rows, k});
+             Array<float> scores({x.view.rows, k});
+             without_gil([&, id = ids.mutable_data(), score = scores.mutable_data()] {
+               scorer.top(input, {k, logistic, threshold}, id, score, runner(threads));
+             });
+             return py::make_tuple(ids, scores);
+           })
+      .def("all", [](const Scorer& scorer, const py::object& X, const Dense& dense, int threads) {
+        const CsrArg x(X);
+        const ScorerInput input = input_of(scorer, x, dense);
+        Array<float> scores({x.view.rows, scorer.labels()});
+        without_gil([&, out = scores.mutable_data()] { scorer.all(input, out, runner(threads)); });
+        return scores;
+      });
+}
+
+}  // namespace
+
+void bind_serve(py::module_ module) {
+  bind_scorer(module);
+
+  module.def("product", [](const py::object& left, const Array<float>& right, int threads) {
+    const CsrArg a(left);
+    require(right.ndim() == 2 && right.shape(0) == a.view.cols, "the shapes do not multiply");
+    const int64_t width = right.shape(1);
+    Array<float> result({a.view.rows, width});
+    without_gil([&, out = result.mutable_data()] {
+      product(a.view, right.data(), width, out, runner(threads));
+    });
+    return result;
+  });
+
+  module.def("scale", [](const py::array& data, const std::optional<Array<int32_t>>& indices,
+                         const std::optional<Array<int64_t>>& indptr, int64_t rows, int64_t cols,
+                         const Array<double>& centres, const Array<double>& factors, bool unit_rows,
+                         int threads) {
+    require(rows >= 0 && cols >= 0 && cols <= INT32_MAX, "X has too many columns");
+    for (const auto size : {centres.size(), factors.size()}) {
+      require(size == 0 || size == cols, "X has the wrong number of features");
+    }
+    const Scaling scaling{span_of(centres), span_of(factors), unit_rows};
+    return py::isinstance<py::array_t<float>>(data)
+               ? scale<float>(data, indices, indptr, rows, cols, scaling, threads)
+               : scale<double>(data, indices, indptr, rows, cols, scaling, threads);
+  });
+
+  module.def("instruction_sets", [] {
+    std::vector<std::string> names;
+    for (int i = 0; supported_kernels(i); ++i) names.emplace_back(supported_kernels(i)->name);
+    return names;
+  });
+  module.def("use_instruction_set", [](const std::string& name) {
+    for (int i = 0; supported_kernels(i); ++i) {
+      if (name == supported_kernels(i)->name) return use_kernels(*supported_kernels(i));
+    }
+    throw DataError("this CPU does not run " + name);
+  });
+}
+
+}  // namespace lxc::bindings

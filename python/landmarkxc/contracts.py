@@ -98,3 +98,11 @@ class Restorable(Protocol):
 
     def restore(self, state: State, /) -> Predictor:
         """Rebuild a predictor. A static method; `state` comes from a file, so check it."""
+
+
+@runtime_checkable
+class Separable(Protocol):
+    """A linear regressor whose result for a label depends on no other, so labels can be sharded."""
+
+    def label_costs(self, counts: Array, /) -> Array:
+        """Estimate each label's share of the work from its number of positive rows."""

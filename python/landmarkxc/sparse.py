@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 Array: TypeAlias = NDArray[Any]
 CsrFields: TypeAlias = tuple[Array, Array, Array, tuple[int, int]]
 
+NOTHING: Array = np.empty(0, np.float32)
+"""Stands for an optional array that is left out."""
+
 
 class Csr(NamedTuple):
     """Compressed sparse rows, with SciPy's field names. The core takes either kind."""
@@ -28,6 +31,21 @@ class Csr(NamedTuple):
     def of(cls, matrix: CsrLike) -> Csr:
         """View a SciPy CSR matrix."""
         return cls(matrix.data, matrix.indices, matrix.indptr, matrix.shape)
+
+    @classmethod
+    def of_dense(cls, matrix: Array) -> Csr:
+        """Copy the non-zeros of a dense matrix."""
+        stored = matrix != 0
+        columns = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
+        indptr = np.concatenate([[0], np.cumsum(np.count_nonzero(stored, axis=1))])
+        return cls(matrix[stored], columns[stored], indptr, (matrix.shape[0], matrix.shape[1]))
+
+    def band(self, start: int, stop: int) -> Csr:
+        """View a run of rows."""
+        indptr = self.indptr[start : stop + 1]
+        entries = slice(indptr[0], indptr[-1])
+        shape = (len(indptr) - 1, self.shape[1])
+        return Csr(self.data[entries], self.indices[entries], indptr - indptr[0], shape)
 
     def to_scipy(self) -> csr_array:
         """View as a SciPy array."""

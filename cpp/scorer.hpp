@@ -1,0 +1,84 @@
+// Scores rows against a linear model and keeps each row's best labels.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "sparse.hpp"
+
+namespace lxc {
+
+// Sparse features, then `width` dense ones (rows x width), which come from landmark models.
+struct ScorerInput {
+  CsrView sparse;
+  const float* dense = nullptr;
+  int64_t width = 0;
+};
+
+struct Ranking {
+  int64_t k;
+  bool logistic;    // report sigmoid(score) in place of the score
+  float threshold;  // on what is reported
+};
+
+// Safe to call from many threads. A row's scores do not depend on the rows around it.
+class Scorer {
+ public:
+  // `weights`: features x labels, in one or more bands of rows. A label whose intercept is minus
+  // infinity is never ranked. With `boosts` (each >= 0), labels rank by
+  // log sigmoid(score) + boost.
+  Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts,
+         std::span<const float> boosts);
+  ~Scorer();
+
+  int64_t features() const { return static_cast<int64_t>(lists_.size()); }
+  int64_t labels() const { return static_cast<int64_t>(label_at_.size()); }
+
+  // Fills rows x k, best first. Places left over hold -1 and 0.
+  void top(const ScorerInput& input, const Ranking& ranking, int32_t* ids, float* scores,
+           const Runner& runner) const;
+  // Fills rows x labels.
+  void all(const ScorerInput& input, float* scores, const Runner& runner) const;
+
+ private:
+  struct Posting {
+    int32_t place;
+    float weight;
+  };
+  // A feature's postings, or with count < 0 its row in the panels.
+  struct List {
+    int64_t start;
+    int64_t count;
+  };
+  struct Workspace;
+
+  template <class Finish>
+  void for_each_row(const ScorerInput& input, const Runner& runner, const Finish& finish) const;
+  void load_tile(const ScorerInput& input, int64_t begin, int64_t end, Workspace& work) const;
+  void multiply_tile(int64_t rows, Workspace& work) const;
+  void select(int64_t row, const Ranking& ranking, Workspace& work) const;
+
+  // Labels are placed by falling bound (intercept + boost). A block's first bound then covers the
+  // whole block, and the likeliest labels raise the floor early.
+  std::vector<int32_t> label_at_;
+  std::vector<float> intercepts_, boosts_, bounds_, tops_;
+  int64_t blocks_, tile_rows_;
+  double work_per_feature_;
+
+  std::vector<List> lists_;
+  std::vector<Posting> postings_;
+  // Features that weigh on many labels: blocks x wide features x kBlock.
+  std::vector<float> panels_;
+  int64_t wide_ = 0;
+
+  // Workspaces outlive a call, as a one-row call would otherwise be all allocation.
+  mutable std::mutex idle_lock_;
+  mutable std::vector<std::unique_ptr<Workspace>> idle_;
+};
+
+// out (rows x width) = left x right, for a dense row-major `right` (left.cols x width).
+void product(const CsrView& left, const float* right, int64_t width, float* out,
+             const Runner& runner);
+
+}  // namespace lxc

@@ -1,0 +1,33 @@
+// The screened regressor: for each label, a squared-hinge fit on a few features and a few rows.
+#pragma once
+
+#include <span>
+
+#include "sparse.hpp"
+
+namespace lxc {
+
+// For a label with n positive rows.
+struct ScreenedSettings {
+  double support;    // features kept: support * (1/2 + sqrt(n))
+  double cost;       // weight of the loss against the L2 penalty
+  double l1;         // L1 penalty
+  double negatives;  // hard negatives taken in each round: negatives * (8 + n)
+  double depth;      // entries of a column read in search of them: depth * sqrt(n)
+  int epochs;
+  uint64_t seed;
+  std::vector<double> knobs;
+};
+
+struct ScreenedFit {
+  Csr weights;  // labels x features
+  std::vector<float> intercepts;
+};
+
+// X: rows x features, of about unit length. positives: labels x rows. row_weights: one for each
+// row, or empty. A label's result depends on no other label. Outputs aim at 0 and 1.
+ScreenedFit fit_screened(const CsrView& X, const CsrView& positives,
+                         std::span<const float> row_weights, const ScreenedSettings& settings,
+                         const Runner& runner);
+
+}  // namespace lxc

@@ -1,0 +1,26 @@
+from collections.abc import Sequence
+
+from landmarkxc.sparse import Array, CsrFields, CsrLike
+
+class Scorer:
+    def __init__(self, bands: Sequence[CsrLike], intercepts: Array, boosts: Array, /) -> None: ...
+    def top(
+        self, X: CsrLike, dense: Array | None, k: int, logistic: bool, floor: float, threads: int, /
+    ) -> tuple[Array, Array]: ...
+    def all(self, X: CsrLike, dense: Array | None, threads: int, /) -> Array: ...
+
+def product(left: CsrLike, right: Array, threads: int, /) -> Array: ...
+def scale(
+    data: Array,
+    indices: Array | None,
+    indptr: Array | None,
+    rows: int,
+    cols: int,
+    centres: Array,
+    factors: Array,
+    unit_rows: bool,
+    threads: int,
+    /,
+) -> CsrFields: ...
+def instruction_sets() -> list[str]: ...
+def use_instruction_set(name: str, /) -> None: ...

@@ -1,0 +1,97 @@
+"""Turns scores into probabilities with logistic fits on held-out rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from landmarkxc import _core
+from landmarkxc.combine import Blend
+from landmarkxc.heldout import HeldOut
+from landmarkxc.model import Model
+from landmarkxc.sparse import Array
+
+C = dict(stiff=1.0, deg=3)
+# Regressors aim at 0 and 1, so with no held-out rows a score of a half is an even chance.
+_SLOPE = 7.0
+_BLOCK_ENTRIES = 2**22
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The formula's a, c and beta, as polynomials in a label's standardised log frequency."""
+
+    a: tuple[float, ...] = (_SLOPE,)
+    c: tuple[float, ...] = (-_SLOPE / 2,)
+    beta: tuple[float, ...] = (_SLOPE,)
+    centre: float = 0.0
+    spread: float = 1.0
+    limits: tuple[float, float] = (0.0, 0.0)
+    """The standardised frequencies that were seen. Beyond them the curves stay level."""
+
+    def standardised(self, counts: Array) -> Array:
+        places: Array = (np.log1p(counts) - self.centre) / self.spread
+        return places.clip(*self.limits)
+
+    def apply(self, blend: Blend) -> Model:
+        """Fold the calibration into the weights."""
+        places = self.standardised(blend.counts)
+        a, beta, c = (np.polyval(curve[::-1], places) for curve in (self.a, self.beta, self.c))
+        # However few the held-out rows, more evidence never makes a label less likely.
+        return replace(blend.model(a.clip(min=_SLOPE / 20), beta, c), calibrated=True)
+
+
+def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
+    """Fit on each row's best candidates, shrunk toward leaving their order unchanged."""
+    top, hits = held.top(blend.model(), held.depth())
+    found = top.indices >= 0
+    if not found.any():
+        return Calibration()
+    logs = np.log1p(blend.counts)[top.indices[found]]
+    centre, spread = float(logs.mean()), max(float(logs.std()), 0.25)
+    low, high = (np.quantile(logs, [0.001, 0.999]) - centre) / spread
+    frame = Calibration(centre=centre, spread=spread, limits=(low, high))
+    powers = np.vander(frame.standardised(blend.counts), C["deg"], increasing=True)
+    powers = powers[top.indices[found]]
+
+    extra = _extra_scores(blend, held, top.indices)[found] if blend.extra else 0.0
+    blocks = [powers * (top.scores[found] - extra)[:, None], powers]
+    if blend.extra:
+        blocks.append(powers[:, :2] * np.asarray(extra)[:, None])
+    curves = (frame.a, frame.c, frame.beta)
+    prior, stiffness = [], []
+    for block, curve, firmness in zip(blocks, curves, (1.0, 16.0, 1.0), strict=False):
+        prior += [curve[0]] + [0.0] * (block.shape[1] - 1)
+        stiffness += [0.2] + [C["stiff"] * firmness] * (block.shape[1] - 1)
+    fitted = _core.train.logistic(
+        np.hstack(blocks), hits[found], np.array(prior), np.array(stiffness), held.n_threads
+    ).tolist()
+    n = powers.shape[1]
+    beta = tuple(fitted[2 * n :]) or frame.beta
+    return replace(frame, a=tuple(fitted[:n]), c=tuple(fitted[n : 2 * n]), beta=beta)
+
+
+def fit_level(model: Model, held: HeldOut) -> tuple[float, float]:
+    """Return the factor and shift that make the top five probabilities right on average.
+
+    They change no ranking, and come after pruning, which lowers scores.
+    """
+    top, hits = held.top(replace(model, calibrated=False), 5)
+    found = top.indices >= 0
+    features = np.column_stack([top.scores[found], np.ones(found.sum())])
+    prior, stiffness = np.array([1.0, 0.0]), np.array([10.0, 4.0])
+    factor, shift = _core.train.logistic(features, hits[found], prior, stiffness, held.n_threads)
+    return max(float(factor), 0.1), float(shift)
+
+
+def _extra_scores(blend: Blend, held: HeldOut, labels: Array) -> Array:
+    """Return (H - F_S) Z at each row's `labels`."""
+    empty = blend.direct.rescaled(0.0)
+    model = replace(blend, direct=empty, own=()).model()
+    size = max(1, _BLOCK_ENTRIES // model.n_labels)
+    bands = []
+    for start in range(0, held.size, size):
+        scores = model.raw_scores(held.X.band(start, start + size), held.n_threads)
+        bands.append(np.take_along_axis(scores, labels[start : start + size], axis=1))
+    return np.vstack(bands)

@@ -1,0 +1,71 @@
+"""The regressor for sparse, long-tailed data. cpp/screened.cpp has the method."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from numbers import Integral, Real
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from landmarkxc import _core
+from landmarkxc.contracts import Context, Linear
+from landmarkxc.errors import SettingError
+from landmarkxc.sparse import NOTHING, Array, Csr, transposed
+
+KN = dict(b=-1.2, common=10, cp=2, two=4, floor=0.1, pw=0, base=8, sbase=0.5, dp=0.5, shrink=-0.1)
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A squared-hinge fit for each label, on its telling features and its hardest negatives.
+
+    Below, n is the label's number of positive rows.
+    """
+
+    support: float = 20.0
+    """The label keeps `support * (1/2 + sqrt(n))` features."""
+    cost: float = 0.5
+    """C: the weight of the loss against the L2 penalty."""
+    l1: float = 0.1
+    """The L1 penalty. More gives a smaller model."""
+    negatives: float = 6.0
+    """Each search takes the `negatives * (8 + n)` hardest negative rows."""
+    depth: float = 100.0
+    """A search reads the `depth * sqrt(n)` largest entries of each feature's column."""
+    epochs: int = 4
+    """Passes of the solver after each search."""
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            kind, word = (Integral, "an integer") if name == "epochs" else (Real, "a number")
+            least = 0 if name == "l1" else 1e-6
+            if not isinstance(value, kind) or not least <= float(value) <= 1e6:
+                raise SettingError(f"{name} must be {word} from {least} to 1e6, not {value!r}")
+
+    def label_costs(self, counts: Array, /) -> Array:
+        """Estimate each label's share of the work from its number of positive rows."""
+        return np.where(counts > 0, counts + 4.0, 0)
+
+    def fit(self, X: csr_array, Y: csr_array, context: Context, /) -> Linear:
+        """Fit every column of `Y`."""
+        by_label, intercepts = _core.train.screened(
+            X,
+            _positives(Y, context),
+            NOTHING if context.sample_weight is None else context.sample_weight,
+            self.support,
+            self.cost,
+            self.l1,
+            self.negatives,
+            self.depth,
+            self.epochs,
+            context.seed,
+            context.n_threads,
+            context.progress,
+            list(KN.values()),
+        )
+        return Linear(transposed(Csr(*by_label), context.n_threads), intercepts)
+
+
+def _positives(Y: csr_array, context: Context) -> Csr:
+    return Csr(*_core.transpose(Y, context.n_threads))
