@@ -5,11 +5,11 @@ from sklearn.base import clone
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 from sklearn.tree import ExtraTreeRegressor
-from test_ridge import problem, row_weights
 
 from landmarkxc.contracts import Context, Linear
 from landmarkxc.errors import ModelFileError, SettingError
 from landmarkxc.regress.adapter import SklearnRegressor
+from test_ridge import problem, row_weights
 
 X, Y = problem(80, 12, 3, density=0.6)
 

@@ -4,12 +4,12 @@ from scipy.sparse import csr_array
 from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from test_ridge import problem, row_weights
 
 from landmarkxc import resources
 from landmarkxc.contracts import Context
 from landmarkxc.errors import ModelFileError, SettingError
 from landmarkxc.regress.kernel import Rbf
+from test_ridge import problem, row_weights
 
 
 @pytest.mark.parametrize("density", [0.06, 1])

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from landmarkxc import _core
 from landmarkxc.errors import SettingError
 from landmarkxc.sparse import Array
 
@@ -114,7 +115,9 @@ def dense(matrix: csr_array | Array) -> Array:
 
 def times(left: csr_array | Array, right: Array) -> Array:
     """Multiply by a dense matrix on one thread."""
-    return np.asarray(left @ right)
+    if isinstance(left, np.ndarray) or not left.dtype == right.dtype == np.float32:
+        return np.asarray(left @ right)
+    return _core.serve.product(left, np.ascontiguousarray(right), 1)
 
 
 def float_type(trace: float, penalty: float) -> np.dtype[Any]:

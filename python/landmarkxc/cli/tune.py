@@ -1,0 +1,85 @@
+"""`landmarkxc tune`."""
+
+import argparse
+import json
+from typing import Any
+
+from landmarkxc.cli.common import (
+    add_read_options,
+    add_threads,
+    positive_int,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+)
+from landmarkxc.cli.shared import add_model_output, check_output, read_data
+from landmarkxc.io import read_label_names
+from landmarkxc.presets import PRESETS
+from landmarkxc.tuning import METRICS, SEARCHES, tune
+
+_EXAMPLES = """examples:
+  landmarkxc tune docs.jsonl -o model.lxc --time-budget 120
+  landmarkxc tune train.txt -o model.lxc --search paper --folds 3 --json
+  landmarkxc train more.jsonl --like model.lxc -o next.lxc     (reuses the settings)
+"""
+_SHOWN = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Search for settings by cross-validation, and train with the best."
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("data", nargs="+", metavar="DATA", help="one or more files, read as one; - is a pipe")
+    add_model_output(parser)
+    add(
+        "--search",
+        choices=list(SEARCHES),
+        default="quick",
+        help="quick (default): the regressor's options; paper: selection, then ridge penalties",
+    )
+    add("--preset", choices=list(PRESETS), help="the settings to start from")
+    add("--time-budget", type=float, metavar="SECONDS", help="default: 60, or no limit for paper")
+    add("--folds", type=positive_int, metavar="N", help="default: up to 5, or 10 for paper")
+    add("--metric", choices=METRICS, default="P", help="its mean at 1, 3 and 5 is maximised")
+    add("--label-names", metavar="FILE", help="for texts: a label and its name on each line")
+    add("--seed", type=int, default=0, metavar="N", help="the random seed (default: 0)")
+    add("--json", action="store_true", help="print the settings and every trial as JSON")
+    add_threads(parser)
+    add_read_options(parser)
+
+
+def _in_words(changes: dict[str, Any]) -> str:
+    return json.dumps(changes) if changes else "(none)"
+
+
+def run(args: argparse.Namespace) -> None:
+    check_output(args.output, [*args.data, args.label_names, args.label_xml])
+    names = args.label_names and read_label_names(args.label_names, args.encoding or "utf-8")
+    data = read_data(args.data, args)
+    labels = list(dict.fromkeys(data.labels))
+    with progress_bar() as progress:
+        tuned = tune(
+            data.inputs(),
+            data.labels_for(labels),
+            search=args.search,
+            preset=args.preset,
+            time_budget=args.time_budget,
+            folds=args.folds,
+            metric=args.metric,
+            labels=labels,
+            label_names=names,
+            n_jobs=args.threads,
+            progress=progress,
+            random_state=args.seed,
+        )
+    tuned.model.save(args.output)
+    if args.json:
+        trials = [trial._asdict() for trial in tuned.trials]
+        print_json({"settings": tuned.settings, "score": tuned.best.score, "trials": trials})
+        return
+    leading = sorted(tuned.trials, key=lambda trial: -trial.score)[:_SHOWN]
+    rows = [[f"{100 * trial.score:.2f}", _in_words(trial.changes)] for trial in leading]
+    print_table([f"Mean {args.metric}@k", "Changes"], rows)
+    say(f"Trials: {len(tuned.trials):,}. Chosen changes: {_in_words(tuned.best.changes)}")
+    say(f"Wrote {args.output}.")
