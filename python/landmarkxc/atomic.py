@@ -1,0 +1,71 @@
+"""Write a file so that it appears under its name only when it is complete."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from landmarkxc.errors import SettingError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def _status(path: PathLike, standard_stream: int) -> os.stat_result | None:
+    try:
+        return os.stat(standard_stream if path == "-" else path)
+    except OSError:  # whoever opens the path reports why
+        return None
+
+
+def refuse_overwrite(path: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Raise SettingError if `path` is one of the input files, by any name or link."""
+    output = _status(path, 1)
+    if output is None or not stat.S_ISREG(output.st_mode):
+        return
+    for source in inputs:
+        status = _status(source, 0)
+        if status is not None and os.path.samestat(output, status):
+            raise SettingError(f"{path} is also an input ({source}); choose another output name")
+
+
+@contextmanager
+def atomic_write(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[BinaryIO]:
+    """Yield a file that replaces `path` when the block ends without an error.
+
+    A symbolic link is followed, and an existing file's mode is kept. Standard output ("-"),
+    devices and pipes cannot be replaced, so they are written directly.
+    """
+    refuse_overwrite(path, inputs)
+    if path == "-":
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    existing = _status(path, 1)
+    # /dev/stdout may lead to a regular file that the shell holds open.
+    is_descriptor = os.path.abspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
+    if is_descriptor or (existing is not None and not stat.S_ISREG(existing.st_mode)):
+        with open(path, "ab") as stream:
+            yield stream
+        return
+
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.part")
+    mode = 0o666 if existing is None else stat.S_IMODE(existing.st_mode)
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if existing is not None:
+            draft.chmod(mode)  # the umask may have cleared some bits
+        draft.replace(target)
+    except BaseException as error:
+        with suppress(OSError):
+            draft.unlink()
+        if isinstance(error, OSError) and error.errno and error.filename in (None, str(draft)):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise

@@ -1,0 +1,55 @@
+"""Multi-label LIBSVM, with or without the Extreme Classification Repository's header."""
+
+import re
+from collections.abc import Iterator
+
+from landmarkxc import _core
+from landmarkxc.errors import DataError
+from landmarkxc.io.options import MAX_FEATURES, MAX_LABELS, ReadOptions
+from landmarkxc.io.rows import FeatureRows, row_range
+from landmarkxc.io.source import Source
+from landmarkxc.resources import thread_count
+from landmarkxc.sparse import Csr
+
+_HEADER = re.compile(
+    rb"(?:[ \t]*+(?:#.*+)?\n)*+[ \t]*(\d{1,30})[ \t]+(\d{1,30})[ \t]+(\d{1,30})[ \t]*\n"
+)
+
+
+def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterator[FeatureRows]:
+    """Yield the rows. Ids are never shifted, so that separate files agree."""
+    header = _HEADER.match(source.head())
+    n_rows, n_features, n_labels = (
+        map(int, header.groups()) if header else (0, MAX_FEATURES, MAX_LABELS)
+    )
+    if n_features > MAX_FEATURES or n_labels > MAX_LABELS:
+        raise DataError(
+            f"{source.name}: the header claims {n_features:,} features and {n_labels:,} labels; "
+            f"the limits are {MAX_FEATURES:,} and {MAX_LABELS:,}"
+        )
+    to_skip = header.end() if header else 0
+    threads, seen = thread_count(options.n_jobs), 0
+    for first, whole in source.blocks():
+        block = whole[to_skip:]
+        first += whole.count(b"\n", 0, to_skip)
+        to_skip -= len(whole) - len(block)
+        x, y, bad = _core.parse.rows(
+            block, n_features, n_labels, with_labels, bool(header), threads
+        )
+        X, Y = Csr(*x), Csr(*y)
+        errors = {row: source.where(first + line, cause) for row, line, cause in bad}
+        if header:
+            kept = min(X.shape[0], n_rows - seen)
+            if X.indptr[kept] < X.indptr[-1] or Y.indptr[kept] < Y.indptr[-1]:
+                raise DataError(
+                    f"{source.name} has more rows than the {n_rows:,} that its header gives "
+                    "(under a header, a blank line is a row)"
+                )
+            X = row_range(X, 0, kept)._replace(shape=(kept, n_features))
+            Y = row_range(Y, 0, kept)._replace(shape=(kept, n_labels))
+            if surplus := [message for row, message in errors.items() if row >= kept]:
+                raise DataError(surplus[0])
+        seen += X.shape[0]
+        yield FeatureRows(X, Y, errors, has_header=bool(header))
+    if seen < n_rows:
+        raise DataError(f"{source.name} ends after {seen:,} rows, and its header gives {n_rows:,}")

@@ -1,0 +1,117 @@
+"""A file or pipe, plain or compressed, as blocks of whole UTF-8 lines."""
+
+import codecs
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import PurePath
+from typing import Any
+
+from xopen import xopen
+
+from landmarkxc.atomic import PathLike
+from landmarkxc.errors import DataError
+from landmarkxc.io.options import MAX_LINE_BYTES
+
+BLOCK_BYTES = 2**20
+NOT_UTF8 = "the text is not UTF-8; name its encoding with --encoding, such as cp1252 or utf-16"
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+
+
+def plain_name(path: PathLike) -> PurePath:
+    """Return the path without its compression suffix."""
+    name = PurePath(path)
+    return name.with_suffix("") if name.suffix.lower() in _COMPRESSED else name
+
+
+class Source:
+    """An open input. Lines count from 1, and every kind of line end arrives as a line feed."""
+
+    def __init__(self, path: PathLike, stream: Any, encoding: str) -> None:
+        self.path = os.fspath(path)
+        self.name = "standard input" if path == "-" else self.path
+        self.stream = stream
+        self.is_file = path != "-" and os.path.isfile(path)
+        self._encoding = encoding
+        self._blocks = self._read_blocks()
+        self._seen: list[tuple[int, bytes]] = []
+
+    def where(self, line: int, cause: object) -> str:
+        """Word a problem with one line."""
+        return f"{self.name}, line {line}: {cause}"
+
+    def head(self) -> bytes:
+        """Return the start of the text without consuming it, and without waiting on a full pipe."""
+        while len(self._seen) < 16 and not (self._seen and self._seen[-1][1].strip()):
+            if (block := next(self._blocks, None)) is None:
+                break
+            self._seen.append(block)
+        return b"".join(block for _, block in self._seen)
+
+    def blocks(self) -> Iterator[tuple[int, bytes]]:
+        """Yield the number of each block's first line, and the block, which ends a line."""
+        seen, self._seen = self._seen, []
+        return chain(seen, self._blocks)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield each line with its number. Bytes that are not UTF-8 stop the file."""
+        for first, block in self.blocks():
+            for number, line in enumerate(block.splitlines(), first):
+                try:
+                    yield number, line.decode()
+                except UnicodeDecodeError:
+                    raise DataError(self.where(number, NOT_UTF8)) from None
+
+    def read_chunk(self) -> bytes:
+        """Return the next decompressed bytes: from a pipe, only what has arrived."""
+        try:
+            chunk: bytes = (self.stream.read if self.is_file else self.stream.read1)(BLOCK_BYTES)
+        except MemoryError:
+            raise
+        except Exception as error:  # each decompressor has error classes of its own
+            raise DataError(f"{self.name} is damaged or cut short: {error}") from error
+        return chunk
+
+    def _utf8_chunks(self) -> Iterator[bytes]:
+        chunks = iter(self.read_chunk, b"")
+        if codecs.lookup(self._encoding).name in ("utf-8", "utf-8-sig"):
+            yield from chunks
+            return
+        try:
+            yield from (text.encode() for text in codecs.iterdecode(chunks, self._encoding))
+        except UnicodeError as error:
+            raise DataError(f"{self.name} is not {self._encoding} text: {error}") from None
+
+    def _read_blocks(self) -> Iterator[tuple[int, bytes]]:
+        number, unfinished, after_return = 1, bytearray(), False
+        for chunk in self._utf8_chunks():
+            if after_return:
+                chunk = chunk.removeprefix(b"\n")
+            after_return = chunk.endswith(b"\r")
+            if b"\r" in chunk:
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            end = chunk.rfind(b"\n") + 1
+            if len(unfinished) + (chunk.find(b"\n") if end else len(chunk)) > MAX_LINE_BYTES:
+                raise DataError(self.where(number, f"longer than {MAX_LINE_BYTES >> 20} MiB"))
+            if end:
+                block = b"".join((unfinished, memoryview(chunk)[:end]))
+                unfinished.clear()
+                yield number, block.removeprefix(codecs.BOM_UTF8) if number == 1 else block
+                number += block.count(b"\n")
+            unfinished += memoryview(chunk)[end:]
+        if last := bytes(unfinished).removeprefix(codecs.BOM_UTF8):
+            yield number, last + b"\n"
+
+
+@contextmanager
+def open_source(path: PathLike, encoding: str) -> Iterator[Source]:
+    """Open a path, or standard input for "-"."""
+    with ExitStack() as stack:
+        raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+        stream: io.IOBase = xopen(raw, "rb", threads=0)  # type: ignore[assignment]
+        if stream is not raw:  # type: ignore[comparison-overlap]
+            stack.enter_context(stream)
+        yield Source(path, stream, encoding)
