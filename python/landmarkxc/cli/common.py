@@ -9,12 +9,15 @@ from contextlib import contextmanager
 from typing import Any
 
 _READ_OPTIONS = {
-    "format": ("NAME", "the file's format, when its name and contents do not tell"),
+    "format": (
+        "NAME",
+        "jsonl, csv, tsv, parquet, fasttext, libsvm, arff or text (default: detect)",
+    ),
     "encoding": ("NAME", "the text encoding (default: UTF-8)"),
-    "text_column": ("NAME", "the column that holds the text"),
     "label_column": ("NAME", "the column that holds the labels"),
     "id_column": ("NAME", "the column that holds each row's id"),
     "label_separator": ("TEXT", "what stands between the labels in one cell"),
+    "label_xml": ("FILE", "Mulan's list of the label attributes of an ARFF file"),
 }
 _BIDI_CONTROLS = frozenset({"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"})
 
@@ -24,11 +27,18 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading data")
     for name, (metavar, description) in _READ_OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=description)
+    group.add_argument(
+        "--text-column",
+        action="append",
+        metavar="NAME",
+        help="the column that holds the text; if repeated, the first is the title",
+    )
 
 
 def read_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keywords for `lx.read` that the user gave."""
-    return {name: value for name in _READ_OPTIONS if (value := getattr(args, name)) is not None}
+    given = {name: getattr(args, name) for name in (*_READ_OPTIONS, "text_column")}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def positive_int(text: str) -> int:

@@ -1,0 +1,65 @@
+"""`landmarkxc edit`."""
+
+import argparse
+
+from landmarkxc.cli.common import say
+from landmarkxc.cli.shared import add_model_output, check_output, read_lines
+from landmarkxc.errors import SettingError
+from landmarkxc.model import load
+from landmarkxc.service.editing import edit
+from landmarkxc.service.names import Names
+
+_EXAMPLES = """examples:
+  landmarkxc edit model.lxc -o edited.lxc --rename billing=payments --retire fax
+  landmarkxc edit model.lxc -o edited.lxc --rename-file renames.tsv --retire-file retired.txt
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Rename or retire labels without retraining. Every other label keeps exactly its name\n"
+        "and its score. Each option may be repeated."
+    )
+    parser.epilog = _EXAMPLES
+    parser.add_argument("model", metavar="MODEL")
+    add_model_output(parser)
+    for flag, metavar, purpose in (
+        ("--rename", "OLD=NEW", "give a label a new name"),
+        ("--retire", "NAME", "never predict this label again"),
+        ("--rename-file", "FILE", "on each line, OLD=NEW or the two names with a tab between"),
+        ("--retire-file", "FILE", "one label on each line"),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=purpose)
+    parser.add_argument("--encoding", metavar="NAME", help="of those files (default: UTF-8)")
+
+
+def _split(text: str, names: Names) -> tuple[str, str]:
+    """Labels may hold "=", as URIs do, so cut where the left side is a label."""
+    separator = "\t" if "\t" in text else "="
+    cuts = [(text[:at], text[at + 1 :]) for at, mark in enumerate(text) if mark == separator]
+    if not cuts:
+        raise SettingError(f"a renaming is written OLD=NEW, not {text!r}")
+    known = [(old, new) for old, new in cuts if names.current(old.strip()) in names.columns]
+    if len(known) > 1:
+        raise SettingError(f"{text!r} can be read in two ways; put a tab between the names")
+    old, new = (known or cuts)[0]
+    return old.strip(), new.strip()
+
+
+def run(args: argparse.Namespace) -> None:
+    check_output(args.output, [args.model, *args.rename_file, *args.retire_file])
+
+    def gathered(given: list[str], files: list[str]) -> list[str]:
+        return [*given, *(line for path in files for line in read_lines(path, args.encoding))]
+
+    if not (args.rename or args.retire or args.rename_file or args.retire_file):
+        raise SettingError("nothing to change; give --rename, --retire or a file of either")
+    model = load(args.model)
+    names = Names(model)
+    rename: dict[str, str] = {}
+    for old, new in (_split(text, names) for text in gathered(args.rename, args.rename_file)):
+        if rename.setdefault(old, new) != new:
+            raise SettingError(f"{old!r} is renamed twice: to {rename[old]!r} and to {new!r}")
+    retire = set(gathered(args.retire, args.retire_file))
+    edit(model, rename=rename, retire=sorted(retire)).save(args.output)
+    say(f"Wrote {args.output}: {len(rename):,} renamed, {len(retire):,} retired.")

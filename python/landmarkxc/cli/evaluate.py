@@ -1,0 +1,58 @@
+"""`landmarkxc evaluate`."""
+
+import argparse
+
+from landmarkxc.cli.common import add_read_options, add_threads, print_json, print_table, say
+from landmarkxc.cli.shared import add_ranking, check_output, read_data, write_csv
+from landmarkxc.model import load
+from landmarkxc.service.evaluation import Evaluation, LabelResult, by_cutoff
+from landmarkxc.service.labelled import labelled
+
+_EXAMPLES = """examples:
+  landmarkxc evaluate model.lxc test.jsonl
+  landmarkxc evaluate model.lxc test.jsonl -k 1,10 --json
+  landmarkxc evaluate model.lxc test.jsonl --threshold 0.3 --per-label labels.csv
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Measure a model on labelled data. A label that it never saw is a miss."
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("data", nargs="+", metavar="DATA", help="labelled rows; - is a pipe")
+    add_ranking(parser)
+    add("--threshold", type=float, metavar="T", help="count only tags that score at least this")
+    add("--json", action="store_true", help="print fractions as JSON, not a table in percent")
+    add(
+        "--per-label",
+        metavar="FILE",
+        help="write each label's support, precision and recall at the largest cut-off, as CSV",
+    )
+    add_threads(parser)
+    add_read_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.per_label is not None:
+        check_output(args.per_label, [args.model, *args.data, args.label_xml])
+    model = load(args.model)
+    data = labelled(model, read_data(args.data, args))
+    evaluation = Evaluation(
+        model,
+        data,
+        args.k,
+        threshold=args.threshold,
+        tail_power=args.tail_power,
+        n_jobs=args.threads,
+    )
+    if args.per_label is not None:
+        write_csv(args.per_label, LabelResult._fields, evaluation.per_label())
+    if args.per_label == "-":
+        return
+    if args.json:
+        print_json(evaluation.metrics())
+        return
+    print_table(*by_cutoff(evaluation.metrics()))
+    unseen = len(data.labels) - model.n_labels
+    say(f"Rows: {data.Y.shape[0]:,}. Labels that the model never saw: {unseen:,}.")

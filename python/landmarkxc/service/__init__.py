@@ -1,0 +1,1 @@
+"""Understand a trained model and keep it in service: explain, inspect, edit, compare, report."""

@@ -1,0 +1,89 @@
+"""One self-contained HTML page about a model on labelled data."""
+
+from __future__ import annotations
+
+import os
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from landmarkxc import metrics
+from landmarkxc.atomic import atomic_write
+from landmarkxc.errors import SettingError
+from landmarkxc.prune import size_curve
+from landmarkxc.service import curves
+from landmarkxc.service.evaluation import Evaluation, by_cutoff
+from landmarkxc.service.labelled import labelled
+
+if TYPE_CHECKING:
+    from landmarkxc.model import Model
+
+_WORST = 25
+
+
+def _percent(share: float | None) -> str:
+    return "–" if share is None else f"{100 * share:.1f}"
+
+
+def report(
+    model: Model,
+    data: Any,
+    Y: Any = None,
+    *,
+    path: str | os.PathLike[str] | None = None,
+    title: str = "Model report",
+    n_jobs: int | None = None,
+) -> str:
+    """Return the page, and write it to `path` if given. `data` and `Y` are as in `evaluate_model`.
+
+    It needs the `report` extra.
+    """
+    try:
+        import jinja2
+
+        from landmarkxc.service import plots
+    except ModuleNotFoundError as error:
+        raise SettingError(
+            f"a report needs {error.name}; install landmarkxc with its `report` extra"
+        ) from error
+
+    rows = labelled(model, data, Y)
+    evaluation = Evaluation(model, rows, n_jobs=n_jobs)
+    results, top = evaluation.per_label(), evaluation.top
+    given = top.indices >= 0
+    scores, correct = top.scores[given], metrics.hits(rows.Y, top.indices)[given]
+    bands = curves.frequency_bands(results)
+    calibration = curves.calibration(scores, correct) if model.calibrated else None
+    threshold = model.info.get("threshold")
+
+    # F1 alone would list only labels that occur once, so weigh the shortfall by support.
+    flawed = [result for result in results if result.support and result.f1 != 1]
+    worst = sorted(flawed, key=lambda result: result.support * ((result.f1 or 0) - 1))
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"percent": _percent, "grouped": "{:,}".format}
+    template = files("landmarkxc.service").joinpath("report.html").read_text(encoding="utf-8")
+    page = environment.from_string(template).render(
+        title=title,
+        model=model,
+        n_bytes=len(model.to_bytes()),
+        n_rows=len(top.indices),
+        n_unseen=sum(result.status == "unseen" for result in results),
+        k=evaluation.k[-1],
+        metrics=by_cutoff(evaluation.metrics()),
+        bands=bands,
+        calibration=calibration,
+        threshold=threshold,
+        worst=worst[:_WORST],
+        frequency_plot=plots.by_frequency(bands),
+        calibration_plot=calibration and plots.reliability(calibration),
+        threshold_plot=plots.by_threshold(
+            curves.thresholds(scores, correct, rows.Y.nnz), threshold
+        ),
+        size_plot=plots.by_size(size_curve(model, rows.inputs, rows.Y, n_jobs=n_jobs)),
+    )
+    if path is not None:
+        with atomic_write(path) as file:
+            file.write(page.encode("utf-8", "backslashreplace"))
+    return page
