@@ -1,0 +1,223 @@
+"""Time every public function and command on a tiny, a large and a ten times larger input."""
+
+import re
+import subprocess
+from functools import cache, partial
+from pathlib import Path
+
+import baselines as plain
+import harness
+import landmarkxc as lx
+from landmarkxc import registry
+from landmarkxc.select import select_landmarks
+from record import TARGET_HEADER, Results, number, table, target
+from timing import best_time
+from workloads import FEWEST_ROWS, Workload
+
+SIZES = {"tiny": FEWEST_ROWS, "large": 3_000, "ten_times": 30_000}
+# Ten times the input may take this many times as long: a fifth more is within timing noise.
+LINEAR = 12
+COLD_TAG, READ_LIBSVM = "`landmarkxc tag`, one document", "`read`, libsvm"
+# Searches and exact solves, which get a tenth of the rows so that the table takes minutes.
+COSTLY = ("regressor `ridge`", "regressor `rbf`", "`tune`", "`landmarkxc tune`")
+READERS = {
+    "jsonl": plain.json_lines,
+    "jsonl.gz": plain.gzip_lines,
+    "csv": plain.csv_rows,
+    "tsv": plain.csv_rows,
+    "parquet": plain.parquet_table,
+    "fasttext": plain.split_lines,
+    "libsvm": plain.svmlight,
+    "arff": plain.scipy_arff,
+}
+REGRESSORS = {
+    "auto": plain.landmark_svms,
+    "screened": plain.landmark_svms,
+    "ridge": plain.landmark_ridge,
+    "rbf": plain.kernel_ridge,
+}
+
+
+def each(call, items):
+    return lambda: [call(item) for item in items]
+
+
+def stage_cases(threads):
+    context = lx.Context(n_threads=threads)
+    for suffix, baseline in READERS.items():
+        yield f"`read`, {suffix}", lambda w, s=suffix: partial(lx.read, w.file(s)), baseline
+    for name in ("auto", "g2", "chi2", "fisher_z", "t"):
+        score = partial(registry.run_score, registry.SCORES.make(name))
+        yield (
+            f"score `{name}`",
+            lambda w, f=score: partial(f, w.X, w.Y, context),
+            plain.co_occurrence,
+        )
+    select = partial(select_landmarks, n_threads=threads)
+    yield "selection", lambda w: partial(select, w.Y, len(w.landmarks)), plain.label_graph
+    admm = registry.PROPAGATORS.make("admm").fit
+    yield (
+        "propagator `admm`",
+        lambda w: partial(admm, w.Y, w.landmarks, context),
+        plain.least_squares,
+    )
+    for name, baseline in REGRESSORS.items():
+        fit = registry.REGRESSORS.make(name).fit
+        yield f"regressor `{name}`", lambda w, f=fit: partial(f, w.X, w.targets, context), baseline
+
+
+def function_cases():
+    fit, fit_text, svms = lx.LandmarkClassifier().fit, lx.Tagger().fit, plain.all_svms
+    yield "`fit`", lambda w: partial(fit, w.X, w.Y), svms
+    yield "`fit`, embeddings", lambda w: partial(fit, *w.embeddings), plain.dense_ridge
+    yield "`Tagger.fit`", lambda w: partial(fit_text, w.texts, w.label_lists), svms
+    yield "`Tagger.fit`, crowded", lambda w: partial(fit_text, w.texts, w.crowded_lists), svms
+    yield "`retrain`", lambda w: partial(lx.retrain, w.text_model, w.data), svms
+    yield "`tune`", lambda w: partial(lx.tune, w.X, w.Y), svms
+    yield (
+        "`compress`",
+        lambda w: partial(lx.compress, w.model, w.X, w.Y, 0.005),
+        plain.threshold_search,
+    )
+    yield (
+        "`from_linear`",
+        lambda w: partial(lx.Model.from_linear, w.weights, w.model.direct.intercepts, w.Y),
+        plain.copy_weights,
+    )
+    yield "`save`", lambda w: partial(w.text_model.save, w.folder / "out.lxc"), plain.save_weights
+    yield "`load`", lambda w: partial(lx.load, w.model_file), plain.load_weights
+    yield "`predict_topk`", lambda w: partial(w.model.predict_topk, w.X), plain.product
+    yield (
+        "`predict_topk`, k = 100",
+        lambda w: partial(w.model.predict_topk, w.X, 100),
+        plain.product,
+    )
+    yield (
+        "`predict_topk`, embeddings",
+        lambda w: partial(w.dense_model.predict_topk, w.embeddings[0]),
+        plain.dense_product,
+    )
+    yield (
+        "`predict_topk`, one a call",
+        lambda w: each(w.model.predict_topk, [w.X[[i]] for i in range(0, w.n_rows, 10)]),
+        plain.product_singly,
+    )
+    yield "`decision_function`", lambda w: partial(w.model.decision_function, w.X), plain.all_scores
+    yield "`predict_proba`", lambda w: partial(w.model.predict_proba, w.X), plain.all_scores
+    yield "`tag`", lambda w: partial(w.text_model.tag, w.texts), plain.tagging
+    yield "`tag`, k = 100", lambda w: partial(w.text_model.tag, w.texts, 100), plain.tagging
+    yield "`tag`, long documents", lambda w: partial(w.text_model.tag, w.long_texts), plain.tagging
+    yield (
+        "`tag`, one a call",
+        lambda w: each(w.text_model.tag, [[text] for text in w.texts[::10]]),
+        plain.tagging_singly,
+    )
+    yield "`evaluate`", lambda w: partial(lx.evaluate, w.Y, w.top, Y_train=w.Y), plain.precision
+    for name in ("evaluate_model", "evaluate_labels", "report"):
+        call = getattr(lx, name)
+        yield f"`{name}`", lambda w, f=call: partial(f, w.text_model, w.data), plain.testing
+    yield (
+        "`compare`",
+        lambda w: partial(lx.compare, w.text_model, w.text_model, w.data),
+        plain.testing,
+    )
+    yield (
+        "`explain`",
+        lambda w: partial(lx.explain, w.text_model, w.texts[::10]),
+        plain.contributions,
+    )
+    yield "`inspect`", lambda w: partial(lx.inspect, w.text_model), plain.save_weights
+    yield "`edit`", lambda w: partial(lx.edit, w.text_model, retire="tag0"), plain.copy_weights
+
+
+def command(line, work):
+    one = work.folder / "one.jsonl"
+    one.write_text('{"text": "w1 w2 w3"}\n')
+    paths = {"MODEL": work.model_file, "DATA": work.file("jsonl"), "ONE": one}
+    arguments = [*harness.COMMAND, *(paths.get(word, word) for word in line.split())]
+    return partial(subprocess.run, arguments, cwd=work.folder, check=True, capture_output=True)
+
+
+def command_cases():
+    yield COLD_TAG, partial(command, "tag MODEL ONE -o out.jsonl"), plain.importing
+    for line in (
+        "tag MODEL DATA -o out.jsonl",
+        "train DATA -o out.lxc",
+        "tune DATA -o out.lxc",
+        "evaluate MODEL DATA",
+        "compress MODEL DATA -o out.lxc --max-loss 0.005",
+        "inspect MODEL",
+        "explain MODEL DATA --limit 10",
+        "report MODEL DATA -o out.html",
+        "edit MODEL -o out.lxc --retire tag0",
+        "compare MODEL MODEL DATA",
+        "plugins",
+        "demo",
+    ):
+        yield f"`landmarkxc {line.split()[0]}`", partial(command, line), plain.importing
+
+
+def seconds(call, budget=0.5):
+    return best_time(call, budget)[0]
+
+
+def measure(cases, folder, results):
+    workloads = {size: Workload(n_rows, folder / size) for size, n_rows in SIZES.items()}
+    baseline_seconds = cache(lambda baseline, work: seconds(baseline(work)))
+    for name, prepare, baseline in cases:
+        harness.say(name)
+        inputs = {size: work.tenth if name in COSTLY else work for size, work in workloads.items()}
+        row = {size: seconds(prepare(work)) for size, work in inputs.items()}
+        row["baseline"] = baseline.__doc__
+        row["baseline_seconds"] = baseline_seconds(baseline, inputs["large"])
+        if name == COLD_TAG:
+            row["bare_import_seconds"] = seconds(plain.importing(None, "numpy, scipy"))
+        results.put("rows", name, row)
+
+
+def targets(rows):
+    if row := rows.get(READ_LIBSVM):
+        ratio = row["baseline_seconds"] / row["large"]
+        yield target("Reading LIBSVM, against scikit-learn", ratio, "at least", 5, "x")
+    if row := rows.get(COLD_TAG):
+        for key, module in (("baseline_seconds", "scipy.sparse"), ("bare_import_seconds", "scipy")):
+            what = f"Cold one-document `tag`, over `import numpy, {module}`"
+            yield target(what, row["ten_times"] / row[key], "at most", 2, "x")
+    growths = {name: row["ten_times"] / row["large"] for name, row in rows.items()}
+    for place, name in enumerate(sorted(growths, key=growths.get, reverse=True)):
+        if place == 0 or growths[name] > LINEAR:
+            yield target(f"Steepest growth: {name}", growths[name], "at most", LINEAR, "x")
+
+
+def table_row(name, row):
+    return [
+        name + (" ‡" if name in COSTLY else ""),
+        *(number(1e3 * row[size]) for size in SIZES),
+        f"{row['ten_times'] / row['large']:.1f}x",
+        row["baseline"],
+        number(1e3 * row["baseline_seconds"]),
+        f"{number(row['baseline_seconds'] / row['large'])}x",
+    ]
+
+
+def main():
+    parser = harness.options(__doc__, needs_data=False)
+    parser.add_argument("--only", default="", help="a regular expression for the rows to run")
+    args = harness.start(parser)
+    results = Results("interfaces", args)
+    cases = [*stage_cases(args.threads), *function_cases(), *command_cases()]
+    with harness.scratch(args) as folder:
+        measure([case for case in cases if re.search(args.only, case[0])], Path(folder), results)
+
+    rows = {name: row for name, *_ in cases if (row := results.of("rows").get(name))}
+    header = ["Interface", "Tiny ms", "Large ms", "Ten times ms", "Growth"]
+    header += ["Baseline", "Its ms, large", "Speed-up"]
+    results.publish(
+        "interfaces",
+        table(TARGET_HEADER, targets(rows)),
+        table(header, [table_row(name, row) for name, row in rows.items()]),
+    )
+
+
+if __name__ == "__main__":
+    main()
