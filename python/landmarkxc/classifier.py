@@ -3,9 +3,11 @@
 from concurrent.futures import Executor
 from typing import Any, Self
 
+from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from landmarkxc.errors import DataError
 from landmarkxc.estimator import Estimator
 from landmarkxc.training import train
 
@@ -16,7 +18,7 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     Parameters
     ----------
     n_landmarks : how many labels to select as landmarks; 0 is plain one-vs-rest.
-    landmarks : your own landmarks, as columns of Y or labels, in place of a selection.
+    landmarks : your own landmarks, as columns of y or labels, in place of a selection.
     score_func : rates how well the features predict a label; a name or a function of (X, Y).
     diversity, score_weight, graph_weight : the selection's penalty on similar landmarks (lambda),
         and the weights of its score term (gamma) and its graph term.
@@ -43,41 +45,42 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def fit(
         self,
         X: Any,
-        Y: Any,
+        y: Any,
         sample_weight: Any = None,
         *,
         validation: tuple[Any, Any] | None = None,
         executor: Executor | None = None,
     ) -> Self:
-        """Train on `X`, with `Y` as an indicator matrix or one list of labels for each row.
+        """Train on `X`, with `y` as an indicator matrix or one list of labels for each row.
 
-        `validation` is `(X, Y)` to calibrate and prune on, in place of held-out training rows.
+        `validation` is `(X, y)` to calibrate and prune on, in place of held-out training rows.
         `executor` shares the labels among other processes or machines.
         """
-        targets, classes = self._targets(Y)
-        if validation is not None and hasattr(X, "columns"):
-            self._same_columns(X, validation[0])
+        rows = _matrix(X)
+        targets, classes = self._targets(y)
+        held_out = self._validation(validation, classes)
+        if held_out is not None:
+            probe = type(self)()  # so that a refused fit leaves this estimator as it was
+            _match_columns(probe, X, reset=True)
+            _match_columns(probe, held_out[0], reset=False)
         fit = train(
-            X,
+            rows,
             targets,
             self._settings(),
             labels=classes,
-            validation=self._validation(validation, classes),
+            validation=held_out,
             sample_weight=sample_weight,
             n_jobs=self.n_jobs,
             executor=executor,
         )
-        validate_data(self, X, skip_check_array=True)
-        return self._keep(fit, Y, classes)
-
-    def _same_columns(self, X: Any, other: Any) -> None:
-        probe = type(self)()
-        validate_data(probe, X, skip_check_array=True)
-        validate_data(probe, other, skip_check_array=True, reset=False)
+        _match_columns(self, X, reset=True)
+        return self._keep(fit, y, classes)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
-        return validate_data(self, X, skip_check_array=True, reset=False)
+        rows = _matrix(X)
+        _match_columns(self, X, reset=False)
+        return rows
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -85,3 +88,21 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         tags.classifier_tags.multi_label = True
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _matrix(X: Any) -> Any:
+    """Convert dense input by scikit-learn's rules. The model checks the values."""
+    if issparse(X):
+        return X
+    try:
+        return check_array(X, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=0)
+    except ValueError as error:
+        raise DataError(str(error)) from error
+
+
+def _match_columns(estimator: Estimator, X: Any, *, reset: bool) -> None:
+    """Record the number and names of the columns, or check them against the record."""
+    try:
+        validate_data(estimator, X, skip_check_array=True, reset=reset)
+    except ValueError as error:
+        raise DataError(str(error)) from error

@@ -96,15 +96,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self.model_.decision_function(X, n_jobs=self.n_jobs)
 
     def evaluate(
-        self, X: Any, Y: Any, k: int | Iterable[int] = (1, 3, 5), *, tail_power: float = 0.0
+        self, X: Any, y: Any, k: int | Iterable[int] = (1, 3, 5), *, tail_power: float = 0.0
     ) -> dict[str, float]:
-        """Return `lx.evaluate`'s metrics. `Y` is label lists or a matrix, as in `fit`."""
+        """Return `lx.evaluate`'s metrics. `y` is label lists or a matrix, as in `fit`."""
         X = self._checked(X)
-        return evaluate_model(self.model_, X, Y, k=k, tail_power=tail_power, n_jobs=self.n_jobs)
+        return evaluate_model(self.model_, X, y, k=k, tail_power=tail_power, n_jobs=self.n_jobs)
 
-    def score(self, X: Any, Y: Any) -> float:
+    def score(self, X: Any, y: Any) -> float:
         """Return the mean of P@1, P@3 and P@5."""
-        found = self.evaluate(X, Y)
+        found = self.evaluate(X, y)
         return (found["P@1"] + found["P@3"] + found["P@5"]) / 3
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -128,22 +128,23 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return None
         if not isinstance(given, tuple | list) or len(given) != 2:
             raise DataError("validation must be a pair: the inputs, and their labels")
-        inputs, Y = given
-        if hasattr(Y, "columns") and list(Y.columns) != classes:
+        inputs, y = given
+        if hasattr(y, "columns") and list(y.columns) != classes:
             raise DataError("the validation labels must have the columns of the training labels")
-        return inputs, as_labels(Y, classes)[0]
+        return inputs, as_labels(y, classes)[0]
 
-    def _targets(self, Y: Any) -> tuple[csr_array, list[Any] | None]:
-        if Y is None:
+    def _targets(self, y: Any) -> tuple[csr_array, list[Any] | None]:
+        if y is None:
             raise DataError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        return named_labels(Y)
+        array_like = hasattr(y, "__array__") and not hasattr(y, "ndim")
+        return named_labels(np.asarray(y) if array_like else y)
 
-    def _keep(self, fit: Fit, Y: Any, classes: list[Any] | None) -> Self:
+    def _keep(self, fit: Fit, y: Any, classes: list[Any] | None) -> Self:
         self.model_, self.outliers_ = fit
         self.landmarks_ = self.model_.landmarks
         self.classes_ = np.arange(self.model_.n_labels) if classes is None else np.array(classes)
-        dense = getattr(Y, "ndim", None) == 2 and not issparse(Y)
-        self._dense_dtype = np.asarray(Y).dtype if dense else None
+        dense = not issparse(y) and (classes is None or hasattr(y, "columns"))
+        self._dense_dtype = np.asarray(y).dtype if dense else None
         return self

@@ -16,7 +16,7 @@ class _Scorer:
     k: int
     tail_power: float
 
-    def __call__(self, estimator: Any, X: Any, Y: Any) -> float:
+    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
         while not isinstance(estimator, Estimator):
             if isinstance(estimator, Pipeline):
                 X = estimator[:-1].transform(X) if len(estimator) > 1 else X
@@ -27,7 +27,7 @@ class _Scorer:
                 raise SettingError(
                     f"{self.metric} scores a LandmarkClassifier or a Tagger, not {estimator!r}"
                 )
-        return estimator.evaluate(X, Y, self.k, tail_power=self.tail_power)[self.metric]
+        return estimator.evaluate(X, y, self.k, tail_power=self.tail_power)[self.metric]
 
 
 def topk_scorer(metric: str = "P@5", *, tail_power: float = 0.0) -> _Scorer:

@@ -26,19 +26,19 @@ class Tagger(Estimator):
     def fit(
         self,
         X: Any,
-        Y: Any,
+        y: Any,
         sample_weight: Any = None,
         *,
         label_names: Mapping[Any, str] | None = None,
         validation: tuple[Any, Any] | None = None,
         executor: Executor | None = None,
     ) -> Self:
-        """Train on the texts `X`, with `Y` as one list of labels for each text.
+        """Train on the texts `X`, with `y` as one list of labels for each text.
 
         `label_names` maps labels to names, which count as evidence. The other arguments are those
         of `LandmarkClassifier.fit`.
         """
-        targets, classes = self._targets(Y)
+        targets, classes = self._targets(y)
         held_out = self._validation(validation, classes)
         fit = train_text(
             _texts(X),
@@ -52,7 +52,7 @@ class Tagger(Estimator):
             n_jobs=self.n_jobs,
             executor=executor,
         )
-        return self._keep(fit, Y, classes)
+        return self._keep(fit, y, classes)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -66,7 +66,7 @@ class Tagger(Estimator):
 
 
 def _texts(X: Any) -> list[str]:
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if isinstance(X, str | bytes) or (len(shape) == 2 and shape[1] != 1):
         raise DataError("a Tagger takes a list or a single column of texts")
     return list(X.squeeze(axis=1) if len(shape) == 2 else X)

@@ -56,7 +56,7 @@ def _show(result: Comparison, k: int, top: int) -> None:
     else:
         say("No label lost.")
     say()
-    say(f"The best {k} tags change for {result.changed_share:.1%} of {result.rows:,} documents.")
+    say(f"The top-{k} tags change for {result.changed_share:.1%} of {result.rows:,} documents.")
 
 
 def run(args: argparse.Namespace) -> int:

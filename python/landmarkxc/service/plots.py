@@ -71,6 +71,8 @@ def by_size(curve: Sequence[tuple[int, dict[str, float]]]) -> str:
         axes.plot(sizes, means, style, color=colour, markersize=4, label=f"Mean {name}@k")
     if sizes[-1] > 30 * sizes[0]:
         axes.set_xscale("log")
+    else:
+        axes.locator_params(axis="x", nbins=5)
     axes.xaxis.set_major_formatter(EngFormatter("B"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     return _image(axes)

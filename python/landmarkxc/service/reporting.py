@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from landmarkxc.model import Model
 
 _WORST = 25
+_LEAST_SUPPORT = 5
 
 
 def _percent(share: float | None) -> str:
@@ -55,9 +56,9 @@ def report(
     calibration = curves.calibration(scores, correct) if model.calibrated else None
     threshold = model.info.get("threshold")
 
-    # F1 alone would list only labels that occur once, so weigh the shortfall by support.
+    # Labels with little support come last: their F1 is mostly chance.
     flawed = [result for result in results if result.support and result.f1 != 1]
-    worst = sorted(flawed, key=lambda result: result.support * ((result.f1 or 0) - 1))
+    worst = sorted(flawed, key=lambda result: (result.support < _LEAST_SUPPORT, result.f1))
 
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -75,6 +76,7 @@ def report(
         bands=bands,
         calibration=calibration,
         threshold=threshold,
+        least_support=_LEAST_SUPPORT,
         worst=worst[:_WORST],
         frequency_plot=plots.by_frequency(bands),
         calibration_plot=calibration and plots.reliability(calibration),
