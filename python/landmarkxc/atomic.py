@@ -31,6 +31,19 @@ def refuse_overwrite(path: PathLike, inputs: Iterable[PathLike]) -> None:
             raise SettingError(f"{path} is also an input ({source}); choose another output name")
 
 
+def _draft_stem(target: Path) -> str:
+    return f".{target.name[:40]}"  # short enough for any file system's limit on names
+
+
+def remove_drafts(paths: Iterable[Path]) -> None:
+    """Remove what killed writers of these files left behind."""
+    stems = {path.with_name(_draft_stem(path)) for path in paths}
+    for folder in {stem.parent for stem in stems}:
+        for draft in folder.glob(".*.part"):
+            if draft.with_suffix("").with_suffix("") in stems:
+                draft.unlink(missing_ok=True)
+
+
 @contextmanager
 def atomic_write(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` when the block ends without an error.
@@ -53,7 +66,7 @@ def atomic_write(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Bi
         return
 
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.part")
+    draft = target.with_name(f"{_draft_stem(target)}.{os.urandom(6).hex()}.part")
     mode = 0o666 if existing is None else stat.S_IMODE(existing.st_mode)
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from landmarkxc import _core
 from landmarkxc.errors import DataError
 from landmarkxc.io.options import MAX_FEATURES, MAX_LABELS, ReadOptions
-from landmarkxc.io.rows import FeatureRows, row_range
+from landmarkxc.io.rows import FeatureRows
 from landmarkxc.io.source import Source
 from landmarkxc.resources import thread_count
 from landmarkxc.sparse import Csr
@@ -45,8 +45,8 @@ def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterat
                     f"{source.name} has more rows than the {n_rows:,} that its header gives "
                     "(under a header, a blank line is a row)"
                 )
-            X = row_range(X, 0, kept)._replace(shape=(kept, n_features))
-            Y = row_range(Y, 0, kept)._replace(shape=(kept, n_labels))
+            X = X.band(0, kept)._replace(shape=(kept, n_features))
+            Y = Y.band(0, kept)._replace(shape=(kept, n_labels))
             if surplus := [message for row, message in errors.items() if row >= kept]:
                 raise DataError(surplus[0])
         seen += X.shape[0]

@@ -61,13 +61,6 @@ def numbered_ids(rows: Rows, first: int) -> list[Any]:
     return [at if given is None else given for at, given in enumerate(rows.ids, first)]
 
 
-def row_range(X: Csr, begin: int, end: int) -> Csr:
-    """View rows `begin` to `end`."""
-    offsets = X.indptr[begin : end + 1]
-    span = slice(offsets[0], offsets[-1])
-    return Csr(X.data[span], X.indices[span], offsets - offsets[0], (len(offsets) - 1, X.shape[1]))
-
-
 def with_width(X: Csr, n_features: int, has_header: bool, name: str) -> Csr:
     """Fit X to a model's width. Without a header, later ids are features that it never saw."""
     shape = (X.shape[0], n_features)

@@ -3,8 +3,10 @@
 import codecs
 import io
 import os
+import re
+import select
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import PurePath
@@ -18,13 +20,13 @@ from landmarkxc.io.options import MAX_LINE_BYTES
 
 BLOCK_BYTES = 2**20
 NOT_UTF8 = "the text is not UTF-8; name its encoding with --encoding, such as cp1252 or utf-16"
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
 def plain_name(path: PathLike) -> PurePath:
     """Return the path without its compression suffix."""
     name = PurePath(path)
-    return name.with_suffix("") if name.suffix.lower() in _COMPRESSED else name
+    return name.with_suffix("") if name.suffix.lower() in COMPRESSED else name
 
 
 class Source:
@@ -35,7 +37,9 @@ class Source:
         self.name = "standard input" if path == "-" else self.path
         self.stream = stream
         self.is_file = path != "-" and os.path.isfile(path)
+        self.before_waiting: Callable[[], None] | None = None  # called when a pipe runs dry
         self._encoding = encoding
+        self._has_bad_bytes = False
         self._blocks = self._read_blocks()
         self._seen: list[tuple[int, bytes]] = []
 
@@ -56,17 +60,30 @@ class Source:
         seen, self._seen = self._seen, []
         return chain(seen, self._blocks)
 
+    def line_blocks(self) -> Iterator[Iterator[tuple[int, str]]]:
+        """Yield each block's numbered lines. Test them with `is_garbled`."""
+        for first, block in self.blocks():
+            try:
+                text = block.decode()
+            except UnicodeDecodeError:
+                text, self._has_bad_bytes = block.decode(errors="surrogateescape"), True
+            yield enumerate(text.split("\n")[:-1], first)
+
+    def is_garbled(self, *texts: str) -> bool:
+        """Tell whether text from `line_blocks` held bytes that are not UTF-8."""
+        return self._has_bad_bytes and any(re.search("[\udc80-\udcff]", text) for text in texts)
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line with its number. Bytes that are not UTF-8 stop the file."""
-        for first, block in self.blocks():
-            for number, line in enumerate(block.splitlines(), first):
-                try:
-                    yield number, line.decode()
-                except UnicodeDecodeError:
-                    raise DataError(self.where(number, NOT_UTF8)) from None
+        for number, line in chain.from_iterable(self.line_blocks()):
+            if self.is_garbled(line):
+                raise DataError(self.where(number, NOT_UTF8))
+            yield number, line
 
     def read_chunk(self) -> bytes:
         """Return the next decompressed bytes: from a pipe, only what has arrived."""
+        if self.before_waiting and not self.is_file and not self._has_input():
+            self.before_waiting()
         try:
             chunk: bytes = (self.stream.read if self.is_file else self.stream.read1)(BLOCK_BYTES)
         except MemoryError:
@@ -74,6 +91,12 @@ class Source:
         except Exception as error:  # each decompressor has error classes of its own
             raise DataError(f"{self.name} is damaged or cut short: {error}") from error
         return chunk
+
+    def _has_input(self) -> bool:
+        try:
+            return bool(select.select([self.stream], [], [], 0)[0])
+        except (OSError, ValueError):  # Windows cannot poll a pipe
+            return False
 
     def _utf8_chunks(self) -> Iterator[bytes]:
         chunks = iter(self.read_chunk, b"")

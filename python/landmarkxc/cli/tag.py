@@ -1,0 +1,107 @@
+"""`landmarkxc tag`."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from landmarkxc.atomic import atomic_write, refuse_overwrite
+from landmarkxc.batch import TagOptions, tag_file
+from landmarkxc.cli.common import add_read_options, add_threads, note, positive_int, read_options
+from landmarkxc.errors import SettingError
+from landmarkxc.io.options import ReadOptions
+from landmarkxc.io.writers import OUTPUT_FORMATS
+from landmarkxc.model import load
+
+_EXAMPLES = """examples:
+  landmarkxc tag model.lxc new.jsonl -o tags.jsonl
+  landmarkxc tag model.lxc new.csv --precision 0.9 --summary run.json -o tags.csv
+  echo "How long should a steak rest?" | landmarkxc tag model.lxc - -k 3
+  landmarkxc tag model.lxc parts/*.jsonl.gz -o tags/ --scheduler tcp://127.0.0.1:8786
+"""
+
+
+def _threshold(text: str) -> float | str:
+    try:
+        return text if text == "best" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number or 'best', not {text!r}") from None
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Tag documents or feature vectors: one output row for each input row."
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model file")
+    add("data", nargs="+", metavar="DATA", help="one or more files; - is a pipe")
+    add(
+        "-o",
+        "--output",
+        default="-",
+        metavar="OUT",
+        help="a file (default: standard output), or a folder that gets a file for each input",
+    )
+    add("--output-format", choices=OUTPUT_FORMATS, help="default: by OUT's suffix, else jsonl")
+    add("-k", type=positive_int, help="the most tags for a row (default: 5; any with a threshold)")
+    cut = parser.add_mutually_exclusive_group().add_argument
+    cut("--threshold", type=_threshold, metavar="T", help="the lowest score, or 'best' for F1")
+    cut("--precision", type=float, metavar="P", help="use the threshold that reached P in training")
+    add("--tail-power", type=float, default=0.0, metavar="P", help="favour rare labels (try 0.5)")
+    add(
+        "--on-error",
+        choices=["stop", "skip"],
+        default="stop",
+        help="skip writes an error row in place of a bad row (default: stop)",
+    )
+    add("--summary", metavar="FILE", help="write the model's checksum and the job's counts as JSON")
+    add_threads(parser)
+    add("--scheduler", metavar="URL", help="tag the files on this Dask scheduler's workers")
+    add_read_options(parser)
+
+
+def _row_counter(stack: ExitStack, output: str) -> Callable[[int], object] | None:
+    if not sys.stderr.isatty() or (output == "-" and sys.stdout.isatty()):
+        return None
+    from tqdm import tqdm
+
+    update: Callable[[int], object] = stack.enter_context(tqdm(unit=" rows", leave=False)).update
+    return update
+
+
+def run(args: argparse.Namespace) -> None:
+    inputs = [args.model, *args.data, *filter(None, [args.label_xml])]
+    refuse_overwrite(args.output, inputs)
+    if args.summary and os.path.realpath(args.summary) == os.path.realpath(args.output):
+        raise SettingError("--summary and the tags cannot go to the same place")
+    names_folder = args.output.endswith(("/", os.sep)) or os.path.isdir(args.output)
+    to_folder = names_folder or args.scheduler or len(args.data) > 1
+    if to_folder and "-" in (args.output, *args.data):
+        raise SettingError("several files or --scheduler need -o FOLDER, and cannot use a pipe")
+    options = TagOptions(
+        k=args.k,
+        threshold=args.threshold,
+        precision=args.precision,
+        tail_power=args.tail_power,
+        on_error=args.on_error,
+        output_format=args.output_format,
+        reading=ReadOptions(**read_options(args)),
+    )
+    model = load(args.model)
+    with ExitStack() as stack:
+        if args.summary:  # opened first, so that a bad name fails before the work
+            summary_file = stack.enter_context(atomic_write(args.summary, inputs))
+        shared = {"n_jobs": args.threads, "progress": _row_counter(stack, args.output)}
+        if to_folder:
+            from landmarkxc.cluster import dask_executor, tag_files
+
+            if args.scheduler:
+                shared["executor"] = stack.enter_context(dask_executor(args.scheduler))
+            summary = tag_files(args.model, args.data, args.output, options, **shared)
+        else:
+            summary = tag_file(model, args.data[0], args.output, options, **shared)
+        if args.summary:
+            summary_file.write(json.dumps(summary.report(model), indent=2).encode() + b"\n")
+    if summary.errors:
+        note(f"landmarkxc: skipped {summary.errors:,} bad of {summary.rows:,} rows")
