@@ -267,3 +267,15 @@ def test_a_closed_pipe_ends_quietly():
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141
+
+
+def test_training_on_a_dask_cluster_gives_the_same_model(cli):
+    distributed = pytest.importorskip("distributed")
+    Path("shared").mkdir()
+    line = "train train.jsonl --regressor screened --outlier-regressor screened -o"
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
+    with distributed.LocalCluster(n_workers=1, **local) as cluster:
+        cli(line, "remote.lxc", "--scheduler", cluster.scheduler_address, "--scratch", "shared")
+        assert cluster.workers[0].state.executed_count > 0
+    cli(line, "local.lxc")
+    assert Path("remote.lxc").read_bytes() == Path("local.lxc").read_bytes()

@@ -15,6 +15,7 @@ from landmarkxc.atomic import atomic_write, refuse_overwrite
 from landmarkxc.cli.common import positive_int, read_options, say
 from landmarkxc.io import Dataset, read
 from landmarkxc.io.source import open_source
+from landmarkxc.io.writers import as_text
 
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
@@ -127,10 +128,8 @@ def change_rows(before: dict[str, float], after: dict[str, float]) -> list[list[
 
 def write_csv(path: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a table whose text stays text in a spreadsheet."""
-    from landmarkxc.io.writers import as_text
-
     table = io.StringIO()
     cells = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(table).writerows([header, *cells])
+    csv.writer(table, quoting=csv.QUOTE_NONNUMERIC).writerows([header, *cells])
     with atomic_write(path) as file:
         file.write(table.getvalue().encode())

@@ -1,0 +1,90 @@
+"""Runs the examples of README.md and docs/, page by page, on generated files.
+
+A block that follows a line `<!-- not run -->` is left out.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import helpdesk
+import landmarkxc as lx
+from helpdesk import LABELS, NEW_LABELS, NEW_TEXTS, TEXTS, write_features, write_jsonl
+from landmarkxc.cli import COMMANDS, main
+from landmarkxc.demo import generate
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^(<!-- not run -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+OUTSIDE = re.compile(r"\b(pip|uv|git|pytest|dask) |--scheduler|\.ci/|benchmarks/")
+
+
+def examples(page):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return [(kind, code) for skip, kind, code in blocks if kind in ("python", "sh") and not skip]
+
+
+def write_files():
+    for name in ("docs", "train"):
+        write_jsonl(Path(f"{name}.jsonl"), TEXTS, LABELS)
+    for name in ("new", "test", "validation"):
+        write_jsonl(Path(f"{name}.jsonl"), NEW_TEXTS, NEW_LABELS)
+    write_jsonl(Path("more.jsonl"), *generate(100, seed=3))
+    X, Y = helpdesk.features()
+    write_features(Path("train.txt"), X[:300], Y[:300])
+    write_features(Path("test.txt"), X[300:], Y[300:])
+    Path("names.tsv").write_text("billing\tBills and payments\n")
+    helpdesk.model().save("model.lxc")
+
+
+def run_shell(code):
+    """Run plain commands in this process, which is much faster, and the rest through a shell."""
+    for line in code.replace("\\\n", " ").splitlines():
+        assert not OUTSIDE.search(line), f"put <!-- not run --> before the block with: {line}"
+        words = shlex.split(line, comments=True)
+        if words[:1] == ["landmarkxc"] and not re.search(r"[|&<>*$;]", line):
+            assert main(words[1:]) == 0, line
+        elif words:
+            program = f'landmarkxc() {{ {shlex.quote(sys.executable)} -m landmarkxc "$@"; }}'
+            subprocess.run(["bash", "-eo", "pipefail", "-c", f"{program}\n{line}"], check=True)
+
+
+@pytest.mark.skipif(os.name != "posix" or not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_files()
+    namespace = {"__name__": "__main__"}
+    for kind, code in examples(page):
+        if kind == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+        else:
+            run_shell(code)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_documented(command, capsys):
+    main([command, "--help"])
+    usage = capsys.readouterr().out.partition("\n\n")[0]
+    page = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
+    assert f"## {command}\n" in page
+    assert set(re.findall(r"--[\w-]+", usage)) <= set(re.findall(r"--[\w-]+", page))
+
+
+def test_every_public_name_exists_and_is_documented():
+    page = (ROOT / "docs" / "python-api.md").read_text(encoding="utf-8")
+    assert all(callable(getattr(lx, name)) for name in lx.__all__)
+    assert set(lx.__all__) <= set(re.findall(r"\w+", page))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
