@@ -140,8 +140,8 @@ def test_feature_files_from_training_to_explaining(cli):
     assert len(cli("explain m.lxc test.txt --json").splitlines()) == 100
     assert "trained on features" in cli("evaluate m.lxc test.jsonl", status=1)
     assert "trained on text" in cli("evaluate model.lxc test.txt", status=1)
-    assert "text" in cli("explain m.lxc test.jsonl", status=1)
-    assert "text" in cli("explain model.lxc test.txt", status=1)
+    assert "trained on features" in cli("explain m.lxc test.jsonl", status=1)
+    assert "trained on text" in cli("explain model.lxc test.txt", status=1)
     assert "bigrams need text" in cli("train train.txt -o m.lxc --bigrams", status=1)
 
 

@@ -21,6 +21,7 @@ from landmarkxc.io.formats import stream_rows
 from landmarkxc.io.rows import TextRows, numbered_ids, with_width
 from landmarkxc.model import Model, load
 from landmarkxc.service.explanation import Explainer, Explanation
+from landmarkxc.service.labelled import check_kind
 
 _EXAMPLES = """examples:
   landmarkxc explain model.lxc new.jsonl --limit 3
@@ -56,6 +57,7 @@ def _explained(model: Model, args: argparse.Namespace) -> Iterator[tuple[Any, li
         for rows in batches:
             if rows.errors:
                 raise DataError(rows.errors[min(rows.errors)])
+            check_kind(model, args.data, is_text=isinstance(rows, TextRows))
             ids = numbered_ids(rows, n_rows)
             n_rows += len(ids)
             kept = [at for at, row_id in enumerate(ids) if not wanted or str(row_id) in wanted]

@@ -30,12 +30,11 @@ def named_labels(Y: Any) -> tuple[csr_array, list[Any] | None]:
     return matrix, list(Y.columns) if hasattr(Y, "columns") else classes
 
 
-def inputs_for(model: Model, data: Dataset) -> Any:
-    """Return the texts or features of `data`, whichever `model` takes."""
-    if (data.texts is None) != (model.featuriser is None):
-        has, takes = ("features", "text") if data.texts is None else ("text", "features")
-        raise DataError(f"{data.name} holds {has}, and the model was trained on {takes}")
-    return data.inputs(model.n_features)
+def check_kind(model: Model, source: str, *, is_text: bool) -> None:
+    """Refuse a file of text for a model of features, and the reverse."""
+    if is_text == (model.featuriser is None):
+        has, takes = ("text", "features") if is_text else ("features", "text")
+        raise DataError(f"{source} holds {has}, and the model was trained on {takes}")
 
 
 def under_present_names(data: Dataset, names: Names) -> Dataset:
@@ -49,7 +48,8 @@ def labelled(model: Model, data: Any, Y: Any = None, names: Names | None = None)
     if isinstance(data, Dataset):
         if Y is not None:
             raise DataError("a Dataset brings its own labels, so leave Y out")
-        inputs = inputs_for(model, data)
+        check_kind(model, data.name, is_text=data.texts is not None)
+        inputs = data.inputs(model.n_features)
     else:
         if Y is None:
             raise DataError("give the true labels as Y, or give a Dataset from lx.read")
