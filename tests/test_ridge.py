@@ -66,6 +66,15 @@ def test_bytes_do_not_depend_on_threads(solver):
     assert one.intercepts.tobytes() == three.intercepts.tobytes()
 
 
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_extreme_row_weights(solver):
+    X, Y = problem(100, 20, 3, density=1)
+    weight = np.full(100, 1e12, np.float32)
+    weight[0] = 1e-40
+    fit = Ridge(1e12, solver).fit(X, Y, Context(sample_weight=weight))
+    np.testing.assert_allclose(fit.weights, reference(X[1:], Y[1:], 1).coef_.T, atol=2e-3)
+
+
 def test_a_weight_budget_keeps_each_labels_largest():
     X, Y = problem(200, 80, 150)
     whole = Ridge(1.0).fit(X, Y, Context()).weights

@@ -222,7 +222,8 @@ def _paper_search(study: _Study, seconds: float | None) -> Trial:
 
 def _best_of(study: _Study, candidates: list[dict[str, Any]], stage: str, seconds: float) -> Trial:
     """Rate every candidate on one fold after another, for as many folds as the time allows."""
-    began, scores = time.monotonic(), []
+    began = time.monotonic()
+    scores: list[float] = []
     for done, held_rows in enumerate(study.held_rows):
         if done and (time.monotonic() - began) * (done + 1) / done > seconds:
             break

@@ -74,7 +74,8 @@ class Centres:
         self.gamma = gamma
         self._lengths = squared_lengths(rows)
         # Only the features in use are indexed: memory follows the centres, not the stated width.
-        self._used, ids, counts = np.unique(rows.indices, return_inverse=True, return_counts=True)
+        self._used, counts = np.unique(rows.indices, return_counts=True)
+        ids = np.searchsorted(self._used, rows.indices)
         shape = rows.shape[0], len(self._used)
         columns = Csr(rows.data, ids.astype(np.int32), rows.indptr, shape).to_scipy().T.tocsr()
         self._common = counts > DENSE_SHARE * rows.shape[0]
@@ -238,7 +239,7 @@ def _exact(
     dtype = float_type(design.total, penalty)
     kernel = design.row_products(dtype, pool, 1 + invert, "lower the rbf option max_exact")
     _to_kernel_matrix(kernel, kernel.diagonal().copy(), centres.gamma, pool)
-    system = KernelSystem(kernel, penalty / design.weight, pool, invert)
+    system = KernelSystem(kernel, penalty, design.weight, pool, invert)
     blocks = pool.map(
         lambda block: system.solve(labels[block]), spans(Y.shape[1], LABEL_BLOCK), context.progress
     )

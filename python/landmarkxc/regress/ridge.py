@@ -108,7 +108,8 @@ def _cheapest_solver(X: csr_array, n_labels: int) -> str:
 def _quotas(counts: Array, n_features: int, max_weights: int) -> Array:
     """Share the weights out by the root of each label's count, with at least one each."""
     shares = np.sqrt(counts)
-    return np.clip(max_weights * shares / max(shares.sum(), 1), 1, n_features).astype(np.int64)
+    quotas: Array = max_weights * shares / max(shares.sum(), 1)
+    return quotas.clip(1, n_features).astype(np.int64)
 
 
 def _largest(weights: Array, quotas: Array) -> csr_array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from numbers import Real
 from typing import TYPE_CHECKING, TypeAlias
@@ -29,9 +28,9 @@ _RANK_WORTH = [sum(1 / k for k in (1, 3, 5) if rank < k) / 3 for rank in range(5
 
 
 def check_positive(name: str, value: object) -> None:
-    """Accept None, which leaves the setting to a search, or a positive finite number."""
-    if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
-        raise SettingError(f"{name} must be a positive number or None, not {value!r}")
+    """Accept None, or a positive number with room to spare in single precision."""
+    if value is not None and not (isinstance(value, Real) and 0 < float(value) <= 1e30):
+        raise SettingError(f"{name} must be a positive number up to 1e30, or None, not {value!r}")
 
 
 def sample_rows(n_rows: int, most: int, seed: int) -> Array:
@@ -130,7 +129,7 @@ class DualLeaveOneOut:
 
     def scores(self, kernel: Array, penalty: float) -> Array:
         """Return rows x labels, and overwrite `kernel`."""
-        system = KernelSystem(kernel, penalty / self.weight, self._pool, invert=True)
+        system = KernelSystem(kernel, penalty, self.weight, self._pool, invert=True)
         pivots = system.pivots()
         result = self.truth.copy()
 

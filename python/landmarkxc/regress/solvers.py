@@ -57,7 +57,9 @@ class Design:
         self.lengths = squared_lengths(self.X)
         self.trace = float(self.weight.astype(np.float64) @ self.lengths)
         share = self.weight.astype(np.float64) / self.total
-        self.mean: Array = sum(share[part] @ self.X[part] for part in spans(self.n_rows, 2**14))
+        self.mean: Array = np.zeros(self.n_features)
+        for part in spans(self.n_rows, 2**14):  # each is widened to double precision
+            self.mean += share[part] @ self.X[part]
 
     @cached_property
     def columns(self) -> Any:
@@ -96,12 +98,15 @@ class Design:
 
 
 class KernelSystem:
-    """Solves (K + diag(shift)) a + b = y with sum(a) = 0, which leaves the intercept unpenalised.
+    """Solves (K + diag(penalty / w)) a + b = y with sum(a) = 0, which leaves the intercept unpenalised.
 
     It overwrites `kernel`. With `invert`, a label costs one row of the inverse for each positive.
     """
 
-    def __init__(self, kernel: Array, shift: Array, pool: Pool, invert: bool) -> None:
+    def __init__(
+        self, kernel: Array, penalty: float, weight: Array, pool: Pool, invert: bool
+    ) -> None:
+        shift = np.minimum(penalty / weight.astype(np.float64), 1e15)  # w may be nearly 0
         self._factor = Cholesky(kernel, shift, pool)
         self._ones = self._factor.solve(np.ones((1, len(kernel))))[0]
         self._to_intercept = self._ones / self._ones.sum()
@@ -147,7 +152,7 @@ class Dual:
         invert = KernelSystem.inverse_pays(design.n_rows, n_labels)
         dtype = float_type(design.trace, penalty)
         kernel = design.row_products(dtype, pool, 1 + invert, "use the ridge solver 'cg'")
-        self._system = KernelSystem(kernel, penalty / design.weight, pool, invert)
+        self._system = KernelSystem(kernel, penalty, design.weight, pool, invert)
         self._columns = design.columns
 
     def __call__(self, labels: csr_array) -> Array:
@@ -161,22 +166,26 @@ class ConjugateGradients:
         self._design = design
         self._columns = design.columns
         self._mean = design.mean.astype(np.float32)
-        self._penalty = penalty
+        # Dividing through by the mean weight keeps squares within single precision.
+        self._unit = design.total / design.n_rows
+        self._weight = design.weight[:, None] / self._unit
+        self._penalty = penalty / self._unit
         self._pool = pool
 
     def _apply(self, weights: Array) -> Array:
         scores = times(self._design.X, weights)
         scores -= self._mean @ weights
-        scores *= self._design.weight[:, None]
+        scores *= self._weight
         self._pool.check()
         return times(self._columns, scores) + self._penalty * weights
 
     def __call__(self, labels: csr_array) -> Array:
         residual = self._design.moments(labels, np.dtype(np.float32)).T.copy()
+        residual /= self._unit
         weights, direction = np.zeros_like(residual), residual.copy()
         size = squared_lengths(residual.T)
         # The floor is for a label that is always on, whose residual is only rounding error.
-        goal = np.maximum(_CG_TOLERANCE**2 * size, 1e-14 * self._design.trace)
+        goal = np.maximum(_CG_TOLERANCE**2 * size, 1e-14 * self._design.trace / self._unit)
         for _ in range(_CG_STEPS):
             self._pool.check()
             if not (unsolved := size > goal).any():
