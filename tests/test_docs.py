@@ -1,6 +1,6 @@
 """Runs the examples of README.md and docs/, page by page, on generated files.
 
-A block that follows a line `<!-- not run -->` is left out.
+A block that follows a line `<!-- not run -->` is left out. `lx` is already imported.
 """
 
 import os
@@ -60,7 +60,7 @@ def run_shell(code):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_files()
-    namespace = {"__name__": "__main__"}
+    namespace = {"__name__": "__main__", "lx": lx}
     for kind, code in examples(page):
         if kind == "python":
             exec(compile(code, page.name, "exec"), namespace)
