@@ -1,6 +1,7 @@
 """Runs the examples of README.md and docs/, page by page, on generated files.
 
-A block that follows a line `<!-- not run -->` is left out. `lx` is already imported.
+A block that follows a line `<!-- not run -->` is left out. Python blocks start with `lx`, features
+`X` and labels `Y`.
 """
 
 import os
@@ -60,7 +61,8 @@ def run_shell(code):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_files()
-    namespace = {"__name__": "__main__", "lx": lx}
+    X, Y = helpdesk.features()
+    namespace = {"__name__": "__main__", "lx": lx, "X": X, "Y": Y}
     for kind, code in examples(page):
         if kind == "python":
             exec(compile(code, page.name, "exec"), namespace)
