@@ -40,9 +40,9 @@ Csr prune(const CsrView& weights, std::span<const float> cuts, std::span<const f
         const int32_t column = weights.indices[at];
         const float weight = weights.data[at], size = std::abs(weight);
         const auto multiple = static_cast<int>(std::min(127.0f, size / steps[column] + 0.5f));
+        if (size < cuts[column] || multiple == 0) continue;
         out.indices[kept] = column;
-        out.data[kept] = std::copysign(static_cast<float>(multiple), weight);
-        kept += (size >= cuts[column]) & (multiple != 0);
+        out.data[kept++] = std::copysign(static_cast<float>(multiple), weight);
       }
       out.indptr.push_back(kept);
     }

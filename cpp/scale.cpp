@@ -82,8 +82,7 @@ Csr scale_rows(const RawRows<Value>& rows, const Scaling& scaling, const Runner&
   Csr out;
   out.cols = rows.cols;
   out.indptr.resize(rows.rows + 1);
-  out.indices.resize(room(rows.rows));
-  out.data.resize(room(rows.rows));
+  out.allocate(room(rows.rows));
   const int64_t grain = 1 + 20000 * rows.rows / (room(rows.rows) + rows.rows + 1);
   parallel_for(runner, rows.rows, grain, [&](int64_t begin, int64_t end, int) {
     std::vector<Entry> entries;
@@ -96,9 +95,11 @@ Csr scale_rows(const RawRows<Value>& rows, const Scaling& scaling, const Runner&
       const double factor = scaling.unit_rows ? unit_factor(entries) : 1;
       int64_t to = room(row);
       for (const Entry& entry : entries) {
+        const auto value =
+            static_cast<float>(std::clamp(entry.value * factor, -kLargest, kLargest));
+        if (value == 0) continue;
         out.indices[to] = entry.id;
-        out.data[to] = static_cast<float>(std::clamp(entry.value * factor, -kLargest, kLargest));
-        to += out.data[to] != 0;
+        out.data[to++] = value;
       }
       out.indptr[row + 1] = to - room(row);
     }

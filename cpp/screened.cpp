@@ -12,27 +12,20 @@
 #include <random>
 #include <utility>
 
+#include "largest.hpp"
 #include "prefetch.hpp"
 
 namespace lxc {
 namespace {
 
-#define K(i) static_cast<float>(settings_.knobs[i])
+// A negative row is inside the margin once its features add up to more than kReach.
+constexpr float kIntercept = -1.25f, kReach = -1 - kIntercept;
+constexpr int kMostSearches = 6;
 
 struct Entry {
   int32_t id;
   float value;
-  // Larger values sort first.
-  bool operator<(const Entry& other) const {
-    return value > other.value || (value == other.value && id < other.id);
-  }
 };
-
-void keep_largest(std::vector<Entry>& entries, int64_t count) {
-  if (std::ssize(entries) <= count) return;
-  std::nth_element(entries.begin(), entries.begin() + count, entries.end());
-  entries.resize(count);
-}
 
 // Orders a column by falling magnitude, to within 4%. Near-equal entries are interleaved, as real
 // files are sorted and a column's head should not come from one end of the file.
@@ -59,13 +52,15 @@ void order_by_magnitude(int32_t* rows, float* values, int64_t count, std::vector
   }
 }
 
+// A feature's sum over one label's positives, beside what screening compares it with.
+struct Tally {
+  float sum, mean, discount;
+};
+
 // X by feature, shared by all labels.
 struct Columns {
-  struct Summary {
-    float mean, discount;
-  };
   Csr entries;
-  std::vector<Summary> summaries;
+  std::vector<Tally> summaries;
 
   Columns(const CsrView& X, std::span<const float> weights, double depth, const Runner& runner)
       : entries(transpose(X, runner)), summaries(X.cols) {
@@ -83,7 +78,7 @@ struct Columns {
           sum += value;
           mass += std::abs(value);
         }
-        summaries[feature] = {static_cast<float>(sum / total),
+        summaries[feature] = {0, static_cast<float>(sum / total),
                               static_cast<float>(1 / std::sqrt(std::sqrt(1 + mass)))};
         if (count > depth) order_by_magnitude(rows, values, count, copy);
       }
@@ -100,38 +95,23 @@ class LabelSolver {
         columns_(columns),
         row_weights_(row_weights),
         settings_(settings),
-        sums_(X.cols),
+        tallies_(columns.summaries),
         slot_of_(X.cols),
-        margins_(X.rows),
-        taken_(X.rows) {}
+        margins_(X.rows) {}
 
   // Appends the label's weights to `out` as a row, and returns its intercept.
   float fit(std::span<const int32_t> positives, Csr& out) {
-    const auto n = static_cast<double>(positives.size());
-    float intercept = K(0);
+    const auto n = std::ssize(positives);
+    float intercept = kIntercept;
     if (n > 0) {
       random_.seed(static_cast<uint32_t>(settings_.seed * 2654435761u + positives[0] + 1));
       // Only a common label needs its intercept fitted, and that takes every row.
-      common_ = K(1) * n >= static_cast<double>(X_.rows);
+      common_ = 10 * n >= X_.rows;
       screen(positives);
-      add_rows(positives, 1, settings_.cost * (1 + K(2) / std::sqrt(n)));
-      if (common_) {
-        chosen_.clear();
-        for (int32_t row = 0; row < X_.rows; ++row) {
-          if (!taken_[row]) chosen_.push_back(row);
-        }
-        add_rows(chosen_, -1, settings_.cost);
-        solve(2 * settings_.epochs);
-      } else {
-        for (int round = 0; round < (n >= K(3) ? 2 : 1); ++round) {
-          find_negatives(n, round == 0 ? 0 : K(4));
-          add_rows(chosen_, -1, settings_.cost);
-          solve(settings_.epochs);
-          for (size_t slot = 0; slot < support_.size(); ++slot) support_[slot].pull = weight(slot);
-        }
-      }
+      add_rows(positives, 1, settings_.cost * (1 + 2 / std::sqrt(n)));
+      common_ ? fit_on_all_rows() : fit_on_hard_rows(n);
       for (size_t slot = 0; slot < support_.size(); ++slot) {
-        if (weight(slot) > 0) out.push(support_[slot].id, support_[slot].sign * weight(slot) / 2);
+        if (weight(slot) > 0) out.push(support_[slot].id, support_[slot].scale * weight(slot) / 2);
       }
       if (common_) intercept += weight(support_.size());
       reset();
@@ -145,103 +125,122 @@ class LabelSolver {
 
   struct Feature {
     int32_t id;
-    float sign;  // that its weight must have
-    float pull;  // its weight in the search for negatives
+    float scale;  // on its values; the sign is the one that its weight must have
+    float pull;   // its weight in the search for negatives
   };
   // A row of the small problem, with its dual variable.
   struct Row {
     int64_t begin;
     int32_t count, id;
-    float sign, margin, softness, step, alpha;
+    float margin, softness, step, alpha;
   };
 
   float row_weight(int32_t row) const { return row_weights_.empty() ? 1 : row_weights_[row]; }
   float weight(size_t slot) const { return std::max(shifted_[slot], 0.0f); }
 
+  void fit_on_all_rows() {
+    chosen_.assign(X_.rows, 0);
+    for (const Row& row : rows_) chosen_[row.id] = -1;
+    for (int32_t row = 0; row < X_.rows; ++row) chosen_[row] |= row;
+    std::erase(chosen_, -1);
+    add_rows(chosen_, -1, settings_.cost);
+    solve(6 * settings_.epochs);
+  }
+
+  // Searches again for as long as a search comes back nearly full.
+  void fit_on_hard_rows(int64_t n) {
+    const auto wanted = static_cast<int64_t>(1 + settings_.negatives * (8 + n));
+    for (int search = 0; search < kMostSearches; ++search) {
+      find_negatives(static_cast<int64_t>(1 + settings_.depth * n), wanted, search ? kReach : 0);
+      add_rows(chosen_, -1, settings_.cost);
+      solve(settings_.epochs);
+      if (search > 0 && 10 * std::ssize(chosen_) < 7 * wanted) break;
+      for (size_t slot = 0; slot < support_.size(); ++slot) support_[slot].pull = weight(slot);
+    }
+  }
+
   // Keeps the features that stand out most in the positives.
   void screen(std::span<const int32_t> positives) {
-    size_t seen = 0;
     float total = 0;
+    ids_.clear();
+    for (const int32_t row : positives) {
+      ids_.insert(ids_.end(), X_.indices + X_.begin(row), X_.indices + X_.end(row));
+    }
+    Tally* tallies = tallies_.data();
     for (const int32_t row : positives) {
       const float weight = row_weight(row);
       total += weight;
-      if (ids_.size() < seen + X_.length(row) + 1) ids_.resize(2 * (seen + X_.length(row) + 1));
       for (int64_t at = X_.begin(row), end = X_.end(row); at < end; ++at) {
-        float& sum = sums_[X_.indices[at]];
-        ids_[seen] = X_.indices[at];
-        seen += sum == 0;
-        sum += weight * X_.data[at];
+        tallies[X_.indices[at]].sum += weight * X_.data[at];
       }
     }
-    ranked_.clear();
-    for (const int32_t id : std::span(ids_.data(), seen)) {
-      const float sum = std::exchange(sums_[id], 0.0f);
-      const auto [mean, discount] = columns_.summaries[id];
-      const float excess = sum > 0 ? sum - total * mean : total * mean - sum;
-      // The complement of an id marks a feature that is negative in the positives.
-      if (sum != 0 && excess > 0) ranked_.push_back({sum > 0 ? id : ~id, excess * discount});
+    if (std::ssize(ids_) > X_.cols) {
+      ids_.resize(X_.cols);
+      std::iota(ids_.begin(), ids_.end(), 0);
     }
-    const double size = settings_.support * (K(7) + std::sqrt(positives.size()));
-    keep_largest(ranked_, static_cast<int64_t>(std::clamp(size, 1.0, 65000.0)));
-    for (const Entry& entry : ranked_) {
-      const int32_t id = entry.id < 0 ? ~entry.id : entry.id;
-      support_.push_back({id, entry.id < 0 ? -1.0f : 1.0f,
-                          entry.value * std::pow(columns_.summaries[id].discount, K(5))});
+    // An id that comes again finds its sum cleared, and scores nothing.
+    scores_.resize(ids_.size());
+    signs_.resize(ids_.size());
+    for (size_t i = 0; i < ids_.size(); ++i) {
+      Tally& tally = tallies[ids_[i]];
+      const float sum = std::exchange(tally.sum, 0.0f);
+      signs_[i] = static_cast<float>((sum > 0) - (sum < 0));
+      scores_[i] = signs_[i] * (sum - total * tally.mean) * tally.discount;
     }
-    std::sort(support_.begin(), support_.end(), [](auto& a, auto& b) { return a.id < b.id; });
-    for (size_t slot = 0; slot < support_.size(); ++slot) {
-      slot_of_[support_[slot].id] = static_cast<uint16_t>(slot + 1);
-      filter_[support_[slot].id & kFilterMask] = 1;
+    const double size = settings_.support * (0.5 + std::sqrt(positives.size()));
+    for_each_largest(scores_, static_cast<int64_t>(std::clamp(size, 1.0, 6e4)), 0, [&](int64_t i) {
+      const int32_t id = ids_[i];
+      support_.push_back({id, signs_[i], scores_[i] * tallies[id].discount});
+      slot_of_[id] = static_cast<uint16_t>(support_.size());
+      filter_[id & kFilterMask] = 1;
+      prefetch(&columns_.entries.indptr[id]);
+    });
+    // Features that are more particular to the label are stretched a little, which lightens their
+    // penalty. The positives' mean keeps its length.
+    double plain = 1e-30, stretched = 1e-30;
+    for (Feature& feature : support_) {
+      const float discount = tallies[feature.id].discount;
+      const float excess = feature.pull / (discount * discount);
+      const float stretch = std::sqrt(discount * std::sqrt(std::sqrt(excess)));
+      plain += excess * excess;
+      stretched += excess * excess * stretch * stretch;
+      feature.scale *= stretch;
+    }
+    for (Feature& feature : support_) {
+      feature.scale *= static_cast<float>(std::sqrt(plain / stretched));
     }
     shifted_.assign(support_.size() + 1, static_cast<float>(-settings_.l1));
   }
 
   // Chooses the rows not yet taken that score highest, and above `floor`, on the columns' heads.
-  void find_negatives(double n, float floor) {
+  void find_negatives(int64_t depth, int64_t wanted, float floor) {
     const CsrView columns = columns_.entries.view();
-    const auto depth = static_cast<int64_t>(1 + settings_.depth * std::pow(n, K(8)));
-    size_t seen = 0;
+    const auto head = [&](const Feature& feature) {
+      const int64_t count = feature.pull > 0 ? std::min(columns.length(feature.id), depth) : 0;
+      return std::span(columns.indices + columns.begin(feature.id), count);
+    };
     for (const Feature& feature : support_) {
       prefetch(columns.indices + columns.begin(feature.id));
       prefetch(columns.data + columns.begin(feature.id));
     }
+    ids_.clear();
+    float* margins = margins_.data();
     for (const Feature& feature : support_) {
-      if (feature.pull == 0) continue;
-      const float pull = feature.sign * feature.pull;
-      const int64_t begin = columns.begin(feature.id);
-      const int64_t count = std::min(columns.length(feature.id), depth);
-      if (ids_.size() < seen + count + 1) ids_.resize(2 * (seen + count + 1));
-      int32_t* ids = ids_.data();
-      float* margins = margins_.data();
-      for (int64_t at = begin; at < begin + count; ++at) {
-        const int32_t row = columns.indices[at];
-        const float before = margins[row];
-        ids[seen] = row;
-        seen += before == 0;
-        margins[row] = before + pull * columns.data[at];
-      }
+      const auto rows = head(feature);
+      const float pull = feature.scale * feature.pull;
+      const float* values = columns.data + columns.begin(feature.id);
+      ids_.insert(ids_.end(), rows.begin(), rows.end());
+      for (size_t i = 0; i < rows.size(); ++i) margins[rows[i]] += pull * values[i];
     }
-    // A histogram over the floats' leading bits finds the cut in one pass.
-    const auto level = [](float margin) { return std::bit_cast<uint32_t>(margin) >> 20; };
-    for (const Row& row : rows_) margins_[row.id] = 0;
-    if (scores_.size() < seen) scores_.resize(2 * seen);
-    uint32_t top = 0;
-    for (size_t i = 0; i < seen; ++i) {
-      const float margin = std::exchange(margins_[ids_[i]], 0.0f);
-      scores_[i] = static_cast<uint16_t>(margin > floor ? level(margin) : 0);
-      top = std::max<uint32_t>(top, scores_[i]);
+    for (const Row& row : rows_) margins[row.id] = 0;
+    if (std::ssize(ids_) > X_.rows) {
+      ids_.resize(X_.rows);
+      std::iota(ids_.begin(), ids_.end(), 0);
     }
-    std::array<int32_t, 128> counts{};
-    for (size_t i = 0; i < seen; ++i) ++counts[std::min<uint32_t>(top - scores_[i], 127)];
-    const auto wanted = static_cast<int64_t>(settings_.negatives * (K(6) + n));
-    uint32_t cut = 0;
-    int64_t spare = wanted;
-    while (cut < 126 && cut + 1 < top && counts[cut] < spare) spare -= counts[cut++];
+    scores_.resize(ids_.size());
+    for (size_t i = 0; i < ids_.size(); ++i) scores_[i] = std::exchange(margins[ids_[i]], 0.0f);
     chosen_.clear();
-    for (size_t i = 0; top > 0 && i < seen; ++i) {
-      const uint32_t gap = top - scores_[i];
-      if (gap <= cut && (gap < cut || spare-- > 0)) chosen_.push_back(ids_[i]);
-    }
+    for_each_largest(scores_, wanted, floor, [&](int64_t i) { chosen_.push_back(ids_[i]); });
   }
 
   // Copies the rows' entries on the support into the small problem.
@@ -261,30 +260,25 @@ class LabelSolver {
       const float* values = X_.data + X_.begin(id);
       if (std::ssize(entries_) < used_ + length + 1) entries_.resize(2 * (used_ + length + 1));
       Entry* out = entries_.data() + used_;
-      // The filter fits the first-level cache, which slot_of_ does not.
-      int64_t hits = 0;
-#pragma GCC unroll 4
-      for (int32_t at = 0; at < length; ++at) {
-        out[hits].id = at;
-        hits += filter_[features[at] & kFilterMask];
-      }
       int32_t count = 0;
       float squares = 0;
-      for (int64_t hit = 0; hit < hits; ++hit) {
-        const int32_t at = out[hit].id, slot = slot_of_[features[at]] - 1;
-        if (slot < 0) continue;
-        out[count++] = {slot, sign * support_[slot].sign * values[at]};
-        squares += values[at] * values[at];
-      }
+      // The filter fits the first-level cache, which slot_of_ does not.
+      for_each_passing(
+          length, [&](int64_t at) { return filter_[features[at] & kFilterMask]; },
+          [&](int64_t at) {
+            const int32_t slot = slot_of_[features[at]] - 1;
+            if (slot < 0) return;
+            out[count++] = {slot, sign * support_[slot].scale * values[at]};
+            squares += out[count - 1].value * out[count - 1].value;
+          });
       if (common_) {
         out[count++] = {static_cast<int32_t>(support_.size()), sign};
         squares += 1;
       }
       const auto softness = static_cast<float>(0.5 / (cost * row_weight(id)));
       rows_.push_back(
-          {used_, count, id, sign, 1 - sign * K(0), softness, 1 / (squares + softness), 0});
+          {used_, count, id, 1 - sign * kIntercept, softness, 1 / (squares + softness), 0});
       used_ += count;
-      taken_[id] = 1;
     }
   }
 
@@ -313,9 +307,9 @@ class LabelSolver {
           row.alpha += change;
           for (const Entry& entry : entries) shifted[entry.id] += change * entry.value;
         }
-        // A row that is well clear of the margin once the weights have formed stays clear.
+        // A row outside the margin once the weights have formed sits out the later epochs.
         active_[kept] = index;
-        kept += epoch == 0 || row.alpha > 0 || slack > K(9);
+        kept += epoch == 0 || row.alpha > 0;
       }
       active_.resize(kept);
     }
@@ -326,7 +320,6 @@ class LabelSolver {
       slot_of_[feature.id] = 0;
       filter_[feature.id & kFilterMask] = 0;
     }
-    for (const Row& row : rows_) taken_[row.id] = 0;
     support_.clear();
     rows_.clear();
     used_ = 0;
@@ -339,15 +332,13 @@ class LabelSolver {
   std::minstd_rand random_;
   bool common_ = false;
 
-  std::vector<float> sums_;
+  std::vector<Tally> tallies_;
   std::vector<uint16_t> slot_of_;
   std::array<uint8_t, kFilterMask + 1> filter_{};
   std::vector<float> margins_;
-  std::vector<uint8_t> taken_;
 
   std::vector<int32_t> ids_, chosen_, active_;
-  std::vector<uint16_t> scores_;
-  std::vector<Entry> ranked_;
+  std::vector<float> scores_, signs_;
   std::vector<Feature> support_;
   std::vector<Row> rows_;
   std::vector<Entry> entries_;  // slot and signed value

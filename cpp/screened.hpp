@@ -13,10 +13,9 @@ struct ScreenedSettings {
   double cost;       // weight of the loss against the L2 penalty
   double l1;         // L1 penalty
   double negatives;  // hard negatives taken in each round: negatives * (8 + n)
-  double depth;      // entries of a column read in search of them: depth * sqrt(n)
+  double depth;      // entries of a column read in search of them: depth * n
   int epochs;
   uint64_t seed;
-  std::vector<double> knobs;
 };
 
 struct ScreenedFit {

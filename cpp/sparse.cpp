@@ -3,7 +3,33 @@
 #include <algorithm>
 #include <string>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 namespace lxc {
+namespace {
+
+// Large arrays get huge pages, as NumPy's do: they fault in sooner, and rows are read at random.
+template <class T>
+void reserve(std::vector<T>& values, size_t count) {
+  values.reserve(count);
+#ifdef MADV_HUGEPAGE
+  if (count * sizeof(T) >= (size_t{1} << 22)) {
+    const auto start = reinterpret_cast<uintptr_t>(values.data()) & ~uintptr_t{4095};
+    madvise(reinterpret_cast<void*>(start), count * sizeof(T), MADV_HUGEPAGE);
+  }
+#endif
+}
+
+}  // namespace
+
+void Csr::allocate(int64_t entries) {
+  reserve(indices, entries);
+  reserve(data, entries);
+  indices.resize(entries);
+  data.resize(entries);
+}
 
 void check_offsets(const int64_t* indptr, int64_t rows, int64_t stored) {
   if (indptr[0] != 0 || indptr[rows] > stored || !std::is_sorted(indptr, indptr + rows + 1)) {
@@ -49,8 +75,7 @@ Csr transpose(const CsrView& matrix, const Runner& runner) {
     }
     out.indptr[col + 1] = total;
   }
-  out.indices.resize(total);
-  out.data.resize(total);
+  out.allocate(total);
   parallel_for(runner, matrix.rows, grain, [&](int64_t begin, int64_t end, int) {
     int64_t* place = next[begin / grain].data();
     for (int64_t row = begin; row < end; ++row) {
@@ -69,8 +94,8 @@ Csr stack(std::vector<Csr>& parts, int64_t cols) {
   out.cols = cols;
   size_t total = 0;
   for (const Csr& part : parts) total += part.indices.size();
-  out.indices.reserve(total);
-  out.data.reserve(total);
+  reserve(out.indices, total);
+  reserve(out.data, total);
   for (Csr& part : parts) {
     const int64_t base = out.indptr.back();
     for (int64_t row = 1; row <= part.rows(); ++row) out.indptr.push_back(base + part.indptr[row]);

@@ -12,7 +12,6 @@ from landmarkxc.heldout import HeldOut
 from landmarkxc.model import Model
 from landmarkxc.sparse import Array
 
-C = dict(stiff=1.0, deg=3)
 # Regressors aim at 0 and 1, so with no held-out rows a score of a half is an even chance.
 _SLOPE = 7.0
 _BLOCK_ENTRIES = 2**22
@@ -52,7 +51,7 @@ def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
     centre, spread = float(logs.mean()), max(float(logs.std()), 0.25)
     low, high = (np.quantile(logs, [0.001, 0.999]) - centre) / spread
     frame = Calibration(centre=centre, spread=spread, limits=(low, high))
-    powers = np.vander(frame.standardised(blend.counts), C["deg"], increasing=True)
+    powers = np.vander(frame.standardised(blend.counts), 3, increasing=True)
     powers = powers[top.indices[found]]
 
     extra = _extra_scores(blend, held, top.indices)[found] if blend.extra else 0.0
@@ -63,7 +62,7 @@ def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
     prior, stiffness = [], []
     for block, curve, firmness in zip(blocks, curves, (1.0, 16.0, 1.0), strict=False):
         prior += [curve[0]] + [0.0] * (block.shape[1] - 1)
-        stiffness += [0.2] + [C["stiff"] * firmness] * (block.shape[1] - 1)
+        stiffness += [0.2] + [firmness] * (block.shape[1] - 1)
     fitted = _core.train.logistic(
         np.hstack(blocks), hits[found], np.array(prior), np.array(stiffness), held.n_threads
     ).tolist()

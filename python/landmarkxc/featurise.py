@@ -15,7 +15,9 @@ from landmarkxc.frozen import Frozen
 from landmarkxc.sparse import Array, Csr
 
 _IDF_STEP = 1 / 8
-K = dict(title=3.0, gram=1.0, rare=5000, mindf=2, copies=1, namew=1.0)
+_TITLE_WEIGHT, _GRAM_WEIGHT = 2.5, 1.0
+# Terms seen once are dropped only where they would swamp memory.
+_MOST_TEXTS_FOR_SINGLES = 250_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,23 +30,23 @@ class Featuriser(Frozen):
     """One uint8 for each term, in eighths."""
     rare_idf: int
     """The cap on `idf`, and the weight of unknown terms in a row's length."""
-    bigrams: bool = False
-    title_weight: float = 3.0
-    gram_weight: float = 1.0
+    bigrams: bool
+    title_weight: float
+    gram_weight: float
 
     @classmethod
     def fit(cls, texts: Iterable[str], *, bigrams: bool, n_threads: int) -> Featuriser:
-        """Learn the vocabulary. Only a small corpus keeps the terms that it has seen once."""
+        """Learn the vocabulary."""
         held = as_texts(texts)
-        min_count = 1 if len(held) < 2000 else K["mindf"]
+        min_count = 1 if len(held) <= _MOST_TEXTS_FOR_SINGLES else 2
         terms, counts = _core.text.count_terms(held, bigrams, min_count, n_threads)
         if not len(counts):
             raise DataError("the training texts hold no words to learn from")
         # Rare terms share one weight, so that forgetting one changes no row's length.
-        rare = max(min_count, len(held) // K["rare"])
+        rare = max(min_count, len(held) // 20_000)
         counts = np.append(counts, rare).clip(min=rare)
         idf = np.rint((1 + np.log((1 + len(held)) / (1 + counts))) / _IDF_STEP).astype(np.uint8)
-        return cls(terms, idf[:-1], int(idf[-1]), bigrams, K["title"], K["gram"])
+        return cls(terms, idf[:-1], int(idf[-1]), bigrams, _TITLE_WEIGHT, _GRAM_WEIGHT)
 
     def transform(self, texts: Iterable[str], n_threads: int = 1, *, sort: bool = False) -> Csr:
         """Return a row for each text, empty where no word is known. `sort` orders its ids."""

@@ -57,8 +57,12 @@ class HeldOut:
     def gains(self, model: Model) -> Array:
         """Return 2 x rows, whose means are the means of P@k and of PSP@k over k = 1, 3, 5."""
         top, hits = self.top(model, 5)
+        return self.worth(top.indices, hits)
+
+    def worth(self, labels: Array, hits: Array) -> Array:
+        """Return the `gains` of up to five labels a row, given whether, or how likely, each hits."""
         plain, weighted = (places[: hits.shape[1]] for places in self._places)
-        tail = hits * self._weights[top.indices] * weighted
+        tail = hits * self._weights[labels] * weighted
         return np.stack([(hits * plain).sum(axis=1), tail.sum(axis=1)])
 
     def metrics(self, model: Model) -> dict[str, float]:

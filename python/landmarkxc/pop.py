@@ -14,7 +14,6 @@ from landmarkxc.model import Model
 from landmarkxc.parts import Part, Weights
 from landmarkxc.sparse import Array, Csr
 
-P = dict(step=0.5)
 KEPT_BY_TRIMMED = 5
 """The paper's delta: the weights that a trimmed label keeps."""
 LEVELS = 32
@@ -81,7 +80,7 @@ class _Measured:
     def pruned(self, threshold: Array | float, trimmed: Array, n_threads: int) -> Weights:
         cuts = np.minimum(threshold, self.largest).astype(np.float32)
         # Rounding need be no finer than the weights that go, and coarser codes compress better.
-        steps = np.maximum(self.largest / 127, P["step"] * cuts).clip(min=1e-30)
+        steps = np.maximum(self.largest / 127, cuts).clip(min=1e-30)
         steps = np.exp2(np.ceil(8 * np.log2(steps, dtype=np.float64)) / 8).astype(np.float32)
         cuts[trimmed] = np.maximum(cuts[trimmed], self._nth[trimmed])
         codes = Csr(*_core.train.prune(self._matrix, cuts, steps, n_threads))
@@ -108,17 +107,49 @@ def enough_rows(held: HeldOut, max_loss: float) -> bool:
     return held.size >= 500 or held.size * max_loss >= 2.5
 
 
-def loss_bound(before: Array, after: Array) -> float:
-    """Return the larger of the two paired losses, each plus one standard error."""
+def loss_bound(before: Array, after: Array, errors: float = 1.0) -> float:
+    """Return the larger of the two paired losses, each plus `errors` standard errors."""
     losses = before - after
-    return float((losses.mean(axis=1) + losses.std(axis=1) / np.sqrt(losses.shape[1])).max())
+    spread = losses.std(axis=1) / np.sqrt(losses.shape[1])
+    return float((losses.mean(axis=1) + errors * spread).max())
 
 
-def search(model: Model, held: HeldOut, max_loss: float) -> Pruning:
-    """Return the setting with the fewest weights among those tried that stay within the bound."""
+class _Judge:
+    """Decides whether a pruned model stays within the bound."""
+
+    def __init__(self, model: Model, held: HeldOut, max_loss: float, estimate: bool) -> None:
+        self._held, self._max_loss = held, max_loss
+        self._estimate = estimate and model.calibrated
+        self._top, hits = held.top(model, 16 if self._estimate else 5)
+        self._gains = held.worth(self._top.indices[:, :5], hits[:, :5])
+        self._expected = held.worth(self._top.indices[:, :5], self._top.scores[:, :5])
+
+    def accepts(self, pruned: Model) -> bool:
+        top, hits = self._held.top(pruned, 5)
+        gains = self._held.worth(top.indices, hits)
+        if not self._estimate:
+            return loss_bound(self._gains, gains) <= self._max_loss
+        if loss_bound(self._gains, gains, -1.0) > self._max_loss:
+            return False
+        # A swap of two near-equal labels costs next to nothing, but counts as a whole hit won or
+        # lost. The unpruned model's probabilities are free of that noise.
+        rows, places, was = np.nonzero(top.indices[:, :, None] == self._top.indices[:, None, :])
+        chances = np.zeros(top.scores.shape)
+        chances[rows, places] = self._top.scores[rows, was]
+        # Half the bound, as losses on fresh rows ran up to twice those expected.
+        expected = self._held.worth(top.indices, chances)
+        return loss_bound(self._expected, expected) <= self._max_loss / 2
+
+
+def search(model: Model, held: HeldOut, max_loss: float, estimate: bool = False) -> Pruning:
+    """Return the setting with the fewest weights among those tried that stay within the bound.
+
+    With `estimate`, the bound is on a calibrated model's expected loss, and the measured loss need
+    only come within a standard error of it: hits on a few thousand rows cannot resolve 0.001.
+    """
     if not enough_rows(held, max_loss):
         return Pruning()
-    pruner, before = Pruner(model, held.n_threads), held.gains(model)
+    pruner, judge = Pruner(model, held.n_threads), _Judge(model, held, max_loss, estimate)
     thresholds = pruner.thresholds()
     sizes = {Pruning(): n_weights(model)}
 
@@ -127,7 +158,7 @@ def search(model: Model, held: HeldOut, max_loss: float) -> Pruning:
         pruned = pruner.apply(setting)
         if n_weights(pruned) >= min(sizes.values()):
             return True  # cannot win, so look further on
-        if loss_bound(before, held.gains(pruned)) > max_loss:
+        if not judge.accepts(pruned):
             return False
         sizes[setting] = n_weights(pruned)
         return True

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array, vstack
 from landmarkxc.combine import Blend, Fitted, combine, placing
 from landmarkxc.contracts import Context, Linear, Predictor, Propagation, Resolvable, Separable
 from landmarkxc.errors import SettingError
-from landmarkxc.featurise import Featuriser, K
+from landmarkxc.featurise import Featuriser
 from landmarkxc.inputs import label_counts
 from landmarkxc.parts import Part, Weights
 from landmarkxc.registry import PROPAGATORS, REGRESSORS, run_propagator, run_regressor, run_score
@@ -28,6 +28,9 @@ from landmarkxc.shard import fit_sharded
 from landmarkxc.sparse import Array, Csr
 
 T = TypeVar("T")
+
+# A name is a few words, which weigh less in a real text: a shorter row asks more of them.
+_NAME_LENGTH = np.float32(0.5)
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Corpus:
         if self.name_rows is None or self.named is None or not len(self.named):
             return self
         present = np.flatnonzero(label_counts(self.Y)[self.named])
-        X = vstack([self.X, self.name_rows[present]], format="csr")
+        X = vstack([self.X, self.name_rows[present] * _NAME_LENGTH], format="csr")
         Y = vstack([self.Y, placing(self.named[present], self.Y.shape[1])], format="csr")
         weights = self.weights
         if weights is not None:
@@ -120,7 +123,7 @@ class Stages:
             self._resolve("regressor", landmark, self.landmarks)
         if direct is not None:
             covered = np.union1d(self.outliers, self.landmarks).astype(np.int32)
-            if self._only_duplicates_left(np.setdiff1d(np.flatnonzero(present), covered), same):
+            if self._only_duplicates_left(np.setdiff1d(np.flatnonzero(present), covered)):
                 covered = np.union1d(np.flatnonzero(present), covered).astype(np.int32)
             self._resolve("outlier_regressor", direct, covered)
 
@@ -156,7 +159,7 @@ class Stages:
             for name, (regressor, _) in self._regressors.items()
         }
 
-    def _only_duplicates_left(self, left: Array, same: bool) -> bool:
+    def _only_duplicates_left(self, left: Array) -> bool:
         """A copy of a landmark gets that landmark's fit either way, and is cheaper served alone."""
         if not len(left) or self.matrix is None:
             return False

@@ -14,7 +14,7 @@ from landmarkxc import pop
 from landmarkxc.calibrate import Calibration, fit_calibration, fit_level
 from landmarkxc.combine import Blend
 from landmarkxc.errors import DataError
-from landmarkxc.featurise import K, Featuriser, as_texts
+from landmarkxc.featurise import Featuriser, as_texts
 from landmarkxc.heldout import HeldOut, split, validation_labels
 from landmarkxc.inputs import as_label_ids, as_labels, as_row_weights, check_rows, label_counts
 from landmarkxc.model import Model
@@ -167,13 +167,21 @@ def _fit(corpus: Corpus, settings: Settings, run: Run, options: Options) -> Fit:
         labels=corpus.labels,
         label_names=corpus.label_names,
         landmarks=stages.landmarks,
-        propagation=stages.matrix,
+        propagation=stages.matrix if settings.max_loss is None else _rounded(stages.matrix),
         settings=settings.as_json(),
     )
     model.info["regressors"] = stages.describe()
     if corpus.featuriser is not None:
         model.settings["bigrams"] = corpus.featuriser.bigrams
     return Fit(pop.forget_unused_terms(model), stages.outliers)
+
+
+def _rounded(matrix: Csr | None) -> Csr | None:
+    """Keep 8 significant bits, as the weights do."""
+    if matrix is None:
+        return None
+    fractions, exponents = np.frexp(matrix.data)
+    return matrix._replace(data=np.ldexp(np.rint(256 * fractions) / 256, exponents))
 
 
 def _validation(corpus: Corpus, data: Any, Y: Any, n_threads: int) -> HeldOut:
@@ -206,7 +214,7 @@ class _Finish:
         model = self._calibrated(blend)
         if settings.max_loss is not None:
             run.report("prune", 0.0)
-            self._pruning = pop.search(model, held, settings.max_loss)
+            self._pruning = pop.search(model, held, settings.max_loss, estimate=True)
             model = pop.Pruner(model, run.n_threads).apply(self._pruning)
         if settings.calibrate:
             self._level = fit_level(model, held)

@@ -13,8 +13,6 @@ from landmarkxc.contracts import Context, Linear
 from landmarkxc.errors import SettingError
 from landmarkxc.sparse import NOTHING, Array, Csr, transposed
 
-KN = dict(b=-1.2, common=10, cp=2, two=4, floor=0.1, pw=0, base=8, sbase=0.5, dp=0.5, shrink=-0.1)
-
 
 @dataclass(frozen=True)
 class Screened:
@@ -25,15 +23,15 @@ class Screened:
 
     support: float = 20.0
     """The label keeps `support * (1/2 + sqrt(n))` features."""
-    cost: float = 0.5
+    cost: float = 0.8
     """C: the weight of the loss against the L2 penalty."""
     l1: float = 0.1
     """The L1 penalty. More gives a smaller model."""
-    negatives: float = 6.0
+    negatives: float = 4.0
     """Each search takes the `negatives * (8 + n)` hardest negative rows."""
-    depth: float = 100.0
-    """A search reads the `depth * sqrt(n)` largest entries of each feature's column."""
-    epochs: int = 4
+    depth: float = 8.0
+    """A search reads the `depth * n` largest entries of each feature's column."""
+    epochs: int = 2
     """Passes of the solver after each search."""
 
     def __post_init__(self) -> None:
@@ -62,7 +60,6 @@ class Screened:
             context.seed,
             context.n_threads,
             context.progress,
-            list(KN.values()),
         )
         return Linear(transposed(Csr(*by_label), context.n_threads), intercepts)
 
