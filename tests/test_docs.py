@@ -1,7 +1,7 @@
 """Runs the examples of README.md and docs/, page by page, on generated files.
 
-A block that follows a line `<!-- not run -->` is left out. Python blocks start with `lx`, features
-`X` and labels `Y`.
+A block that follows a line `<!-- not run -->` is left out. Python blocks start with `lx`,
+`X`, `Y`, `texts` and `label_lists`.
 """
 
 import os
@@ -63,6 +63,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     write_files()
     X, Y = helpdesk.features()
     namespace = {"__name__": "__main__", "lx": lx, "X": X, "Y": Y}
+    namespace |= {"texts": TEXTS, "label_lists": LABELS}
     for kind, code in examples(page):
         if kind == "python":
             exec(compile(code, page.name, "exec"), namespace)
