@@ -106,7 +106,7 @@ class LabelSolver {
     if (n > 0) {
       random_.seed(static_cast<uint32_t>(settings_.seed * 2654435761u + positives[0] + 1));
       // Only a common label needs its intercept fitted, and that takes every row.
-      common_ = 10 * n >= X_.rows;
+      common_ = 4 * n >= X_.rows;
       screen(positives);
       add_rows(positives, 1, settings_.cost * (1 + 2 / std::sqrt(n)));
       common_ ? fit_on_all_rows() : fit_on_hard_rows(n);
@@ -133,6 +133,7 @@ class LabelSolver {
     int64_t begin;
     int32_t count, id;
     float margin, softness, step, alpha;
+    bool settled = false;  // a negative so far outside the margin that it is left there
   };
 
   float row_weight(int32_t row) const { return row_weights_.empty() ? 1 : row_weights_[row]; }
@@ -285,8 +286,10 @@ class LabelSolver {
   // Dual coordinate ascent. shifted_ is the dual's sum of rows less the L1 penalty, and its
   // positive part is the weights.
   void solve(int epochs) {
-    active_.resize(rows_.size());
-    std::iota(active_.begin(), active_.end(), 0);
+    active_.clear();
+    for (int32_t index = 0; index < std::ssize(rows_); ++index) {
+      if (!rows_[index].settled) active_.push_back(index);
+    }
     float* shifted = shifted_.data();
     for (int epoch = 0; epoch < epochs; ++epoch) {
       for (size_t i = active_.size(); i > 1; --i) {
@@ -308,8 +311,11 @@ class LabelSolver {
           for (const Entry& entry : entries) shifted[entry.id] += change * entry.value;
         }
         // A row outside the margin once the weights have formed sits out the later epochs.
-        active_[kept] = index;
-        kept += epoch == 0 || row.alpha > 0;
+        if (epoch == 0 || row.alpha > 0) {
+          active_[kept++] = index;
+        } else {
+          row.settled = row.margin < 0 && slack < -kReach / 3;
+        }
       }
       active_.resize(kept);
     }
@@ -362,7 +368,15 @@ ScreenedFit fit_screened(const CsrView& X, const CsrView& positives,
   std::vector<Csr> parts(starts.size() - 1);
   std::vector<float> intercepts(positives.rows);
   std::vector<std::unique_ptr<LabelSolver>> solvers(runner.threads);
-  parallel_for(runner, std::ssize(parts), 1, [&](int64_t part, int64_t, int thread) {
+  std::vector<int64_t> largest_first(parts.size());
+  std::iota(largest_first.begin(), largest_first.end(), 0);
+  const auto size = [&](int64_t part) {
+    return positives.indptr[starts[part + 1]] - positives.indptr[starts[part]];
+  };
+  std::sort(largest_first.begin(), largest_first.end(),
+            [&](int64_t a, int64_t b) { return size(a) > size(b); });
+  parallel_for(runner, std::ssize(parts), 1, [&](int64_t turn, int64_t, int thread) {
+    const int64_t part = largest_first[turn];
     auto& solver = solvers[thread];
     if (!solver) solver = std::make_unique<LabelSolver>(X, columns, row_weights, settings);
     for (int64_t label = starts[part]; label < starts[part + 1]; ++label) {

@@ -89,13 +89,12 @@ class HeldOut:
         ends = np.flatnonzero(np.append(scores[1:] < scores[:-1], True))
         best = ends[np.argmax(right[ends] / (ends + 1 + self.Y.nnz))]
         wanted = np.geomspace(min(_FEWEST_TAGS, len(scores)), len(scores), _CURVE_POINTS) - 1.01
-        curve = [
-            [_short(scores[at]), round(right[at] / (at + 1), 4), round(right[at] / self.Y.nnz, 4)]
-            for at in np.unique(ends[np.searchsorted(ends, wanted)])[::-1]
-        ]
+        points = np.unique(ends[np.searchsorted(ends, wanted)])[::-1]
+        rates = (right[points] / [points + 1, np.full(len(points), self.Y.nnz)]).round(4).tolist()
+        curve = list(map(list, zip(map(_short, scores[points].tolist()), *rates, strict=True)))
         # Midway to the next score, which matters where the two are far apart.
         threshold = _short(scores[best : best + 2].mean())
-        return found | {"threshold": threshold, "precision_curve": np.array(curve).tolist()}
+        return found | {"threshold": threshold, "precision_curve": curve}
 
 
 def validation_labels(

@@ -17,7 +17,7 @@ from landmarkxc.sparse import Array, Csr
 KEPT_BY_TRIMMED = 5
 """The paper's delta: the weights that a trimmed label keeps."""
 LEVELS = 32
-TRIMS = 16
+_TRIMS = 16
 
 
 class Pruning(NamedTuple):
@@ -146,15 +146,17 @@ def search(model: Model, held: HeldOut, max_loss: float, estimate: bool = False)
 
     With `estimate`, the bound is on a calibrated model's expected loss, and the measured loss need
     only come within a standard error of it: hits on a few thousand rows cannot resolve 0.001.
+    Such a search is part of every fit, so it takes longer strides.
     """
     if not enough_rows(held, max_loss):
         return Pruning()
     pruner, judge = Pruner(model, held.n_threads), _Judge(model, held, max_loss, estimate)
-    thresholds = pruner.thresholds()
+    coarse = 2 if estimate else 1
+    thresholds, n_trims = pruner.thresholds()[::coarse], _TRIMS // coarse**2
     sizes = {Pruning(): n_weights(model)}
 
     def passes(level: int, trim: int) -> bool:
-        setting = Pruning(float(thresholds[level]), trim / TRIMS)
+        setting = Pruning(float(thresholds[level]), trim / n_trims)
         pruned = pruner.apply(setting)
         if n_weights(pruned) >= min(sizes.values()):
             return True  # cannot win, so look further on
@@ -164,11 +166,11 @@ def search(model: Model, held: HeldOut, max_loss: float, estimate: bool = False)
         return True
 
     # The steps share one allowance: spend it on the feature step first, then on the label step.
-    level = last_passing(LEVELS, lambda level: passes(level, 0))
-    gentler = max(level - 4, 0)
-    trim = last_passing(TRIMS + 1, lambda trim: passes(gentler, trim))
+    level = last_passing(len(thresholds), lambda level: passes(level, 0))
+    gentler = max(level - 4 // coarse, 0)
+    trim = last_passing(n_trims + 1, lambda trim: passes(gentler, trim))
     if trim:
-        last_passing(level + 2 - (level == LEVELS - 1), lambda level: passes(level, trim), gentler)
+        last_passing(level + 1, lambda level: passes(level, trim), gentler)
     return min(sizes, key=sizes.__getitem__)
 
 

@@ -21,15 +21,15 @@ class Screened:
     Below, n is the label's number of positive rows.
     """
 
-    support: float = 20.0
+    support: float = 22.0
     """The label keeps `support * (1/2 + sqrt(n))` features."""
     cost: float = 0.8
     """C: the weight of the loss against the L2 penalty."""
-    l1: float = 0.1
+    l1: float = 0.15
     """The L1 penalty. More gives a smaller model."""
     negatives: float = 4.0
     """Each search takes the `negatives * (8 + n)` hardest negative rows."""
-    depth: float = 8.0
+    depth: float = 6.0
     """A search reads the `depth * n` largest entries of each feature's column."""
     epochs: int = 2
     """Passes of the solver after each search."""
