@@ -6,7 +6,7 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import CancelledError, Executor, as_completed
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
@@ -27,7 +27,7 @@ _STATE = ".landmarkxc"  # in the output folder: job.json, and a receipt for each
 def dask_executor(url: str, timeout: float = 30) -> Iterator[Executor]:
     """Yield an executor on the Dask scheduler at `url`. Leaving cancels what has not finished."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise SettingError("a scheduler needs Dask: install landmarkxc[dask]") from None
     connect: Any = Client
@@ -42,6 +42,10 @@ def dask_executor(url: str, timeout: float = 30) -> Iterator[Executor]:
         executor = client.get_executor(pure=False)
         try:
             yield executor
+        except KilledWorker as error:
+            raise SettingError(f"workers keep dying, perhaps for lack of memory: {error}") from None
+        except CancelledError:
+            raise SettingError(f"the scheduler at {url} stopped, or cancelled the job") from None
         finally:
             executor.shutdown(wait=False)
 

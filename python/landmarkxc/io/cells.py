@@ -4,7 +4,7 @@ import importlib.util
 from collections import deque
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from landmarkxc.errors import DataError
 from landmarkxc.io.options import MAX_COLUMNS, MAX_LINE_BYTES
@@ -28,35 +28,47 @@ def split_line(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(reader, [])]
 
 
+class Layout(NamedTuple):
+    """A table's columns. Its records start after line `line`."""
+
+    line: int
+    delimiter: str
+    names: list[str]
+    padded: bool = False  # a space follows each delimiter
+    seldom_quoted: bool = False  # a cell in quotes usually means those quotes
+
+
 class Records:
     """The records of a source. After a badly quoted one, reading resumes on its second line."""
 
-    def __init__(self, source: Source, delimiter: str, width: int, has_header: bool) -> None:
-        self._source, self._delimiter, self._width = source, delimiter, width
-        self._has_header = has_header
+    def __init__(self, source: Source, layout: Layout) -> None:
+        self._source, self._layout = source, layout
+        self._delimiter, self._width = layout.delimiter, len(layout.names)
         self._blocks = source.line_blocks()
         self._lines: deque[tuple[int, str]] = deque()
         self._taken: list[tuple[int, str]] = []
         self._refills = 0
 
-    def batches(self, after_line: int) -> Iterator[Iterator[tuple[int, list[str] | str]]]:
+    def batches(self) -> Iterator[Iterator[tuple[int, list[str] | str]]]:
         """Yield about a block of records at a time: a line number, and cells or what is wrong."""
         while self._lines or self._refill():
-            yield self._batch(after_line)
+            yield self._batch()
 
     def _refill(self) -> bool:
         self._lines.extend(next(self._blocks, ()))
         self._refills += 1
         return bool(self._lines)
 
-    def _batch(self, after_line: int) -> Iterator[tuple[int, list[str] | str]]:
+    def _batch(self) -> Iterator[tuple[int, list[str] | str]]:
         refills = self._refills
         while self._lines and refills == self._refills:
             number, line = self._lines.popleft()
-            if number > after_line:
+            if number > self._layout.line:
                 yield number, self._quoted(number, line) if '"' in line else self._plain(line)
 
     def _plain(self, line: str) -> list[str]:
+        if self._layout.padded:
+            return [cell.lstrip(" ") for cell in line.split(self._delimiter, MAX_COLUMNS)]
         if self._width > 1:
             return line.split(self._delimiter, MAX_COLUMNS)
         return [line] if line.strip() else []
@@ -74,14 +86,14 @@ class Records:
             yield line + "\n"
 
     def _quoted(self, number: int, line: str) -> list[str] | str:
-        if not self._has_header and self._is_whole(line) and not line.endswith('"'):
-            return self._plain(line)  # Annif never quotes
-        self._taken, csv = [], _csv()
+        if self._layout.seldom_quoted and self._is_whole(line) and not line.endswith('"'):
+            return self._plain(line)
+        self._taken, csv, padded = [], _csv(), self._layout.padded
         lines = self._continued(number, line)
         cells: list[str] | str
         try:
             cells = next(
-                csv.reader(lines, delimiter=self._delimiter, strict=True, skipinitialspace=True)
+                csv.reader(lines, delimiter=self._delimiter, strict=True, skipinitialspace=padded)
             )
         except csv.Error as error:
             cells = f"a quoted cell is malformed or never closed ({error})"

@@ -9,7 +9,7 @@ from landmarkxc.atomic import PathLike
 from landmarkxc.errors import DataError
 from landmarkxc.io.options import ReadOptions
 from landmarkxc.io.rows import Rows
-from landmarkxc.io.source import NOT_UTF8, Source, open_source, plain_name
+from landmarkxc.io.source import HEAD_BYTES, NOT_UTF8, Source, open_source, plain_name
 
 # Each module has read_rows(source, options, with_labels).
 _READERS = {"csv": "table", "tsv": "table", "text": "lines", "fasttext": "lines"}
@@ -45,8 +45,8 @@ def _detect(source: Source, options: ReadOptions) -> str:
         return named
     if source.stream.peek(4).startswith(b"PAR1"):
         return "parquet"
-    head = source.head()[: 2**16]
-    if b"\0" in head:
+    head = source.head()[:HEAD_BYTES]
+    if 10 * head.count(0) > len(head):
         raise DataError(source.where(1, NOT_UTF8))
     for name, signature in _SIGNATURES.items():
         if re.search(signature, head):

@@ -34,7 +34,10 @@ def _table_rows(
     # A group at a time: asked for the whole file, the reader keeps every group that it has read.
     for group in range(table.num_row_groups):
         size = table.metadata.row_group(group)
-        step = max(1, min(1024, BLOCK_BYTES * size.num_rows // max(size.total_byte_size, 1)))
+        row_bytes = 1 + size.total_byte_size // max(size.num_rows, 1)
+        if row_bytes > MAX_LINE_BYTES:
+            raise DataError(f"from row {number + 1}, rows are over {MAX_LINE_BYTES >> 20} MiB each")
+        step = max(1, min(1024, BLOCK_BYTES // row_bytes))
         for batch in table.iter_batches(step, [group], wanted, use_threads=False):
             rows = TextRows()
             for values in zip(*(batch[name].to_pylist() for name in wanted), strict=True):

@@ -19,6 +19,7 @@ from landmarkxc.errors import DataError
 from landmarkxc.io.options import MAX_LINE_BYTES
 
 BLOCK_BYTES = 2**20
+HEAD_BYTES = 2**16
 NOT_UTF8 = "the text is not UTF-8; name its encoding with --encoding, such as cp1252 or utf-16"
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
@@ -48,12 +49,14 @@ class Source:
         return f"{self.name}, line {line}: {cause}"
 
     def head(self) -> bytes:
-        """Return the start of the text without consuming it, and without waiting on a full pipe."""
-        while len(self._seen) < 16 and not (self._seen and self._seen[-1][1].strip()):
+        """Return the start of the text without consuming it, or waiting for a pipe to fill."""
+        head = b"".join(block for _, block in self._seen)
+        while len(head) < HEAD_BYTES and (self.is_file or not head.strip()):
             if (block := next(self._blocks, None)) is None:
                 break
             self._seen.append(block)
-        return b"".join(block for _, block in self._seen)
+            head += block[1]
+        return head
 
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """Yield the number of each block's first line, and the block, which ends a line."""

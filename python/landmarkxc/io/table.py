@@ -3,40 +3,36 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from landmarkxc.errors import DataError
-from landmarkxc.io.cells import Records, split_line
+from landmarkxc.io.cells import Layout, Records, split_line
 from landmarkxc.io.columns import Columns, known_columns
 from landmarkxc.io.options import ReadOptions
 from landmarkxc.io.rows import TextRows
-from landmarkxc.io.source import NOT_UTF8, Source
+from landmarkxc.io.source import BLOCK_BYTES, NOT_UTF8, Source
 
 _DELIMITERS = ",\t;|"
 _HEADER_LINES = 50
 _ANNIF_ROW = re.compile(r'[^\t]*\t"?(?:<\w+:|https?://)[^\t]*')
 
 
-class Layout(NamedTuple):
-    """A table's columns. `line` is that of the header, or 0 without one."""
-
-    line: int
-    delimiter: str
-    names: list[str]
-
-
-def _first_lines(source: Source) -> list[tuple[int, str]]:
-    lines = enumerate(source.head()[: 2**20].decode(errors="replace").split("\n"), 1)
+def first_lines(source: Source) -> list[tuple[int, str]]:
+    """Return the first lines that are not blank, with their numbers."""
+    lines = enumerate(source.head()[:BLOCK_BYTES].decode(errors="replace").split("\n"), 1)
     return list(islice(((number, line) for number, line in lines if line.strip()), _HEADER_LINES))
+
+
+def _layout(number: int, header: str, delimiter: str) -> Layout:
+    return Layout(number, delimiter, split_line(header, delimiter), f"{delimiter} " in header)
 
 
 def find_layout(source: Source, options: ReadOptions) -> Layout | None:
     """Find the first line that names a text column. Whatever is above it is a title."""
-    lines = _first_lines(source)
+    lines = first_lines(source)
     delimiters = "\t" + _DELIMITERS if options.format == "tsv" else _DELIMITERS
     lone = None
     for number, line in lines:
-        splits = [Layout(number, mark, split_line(line, mark)) for mark in delimiters]
+        splits = [_layout(number, line, mark) for mark in delimiters]
         best = max(splits, key=lambda layout: known_columns(layout.names, options))
         known = known_columns(best.names, options)
         # One familiar word far down is more likely a cell than a header.
@@ -48,13 +44,15 @@ def find_layout(source: Source, options: ReadOptions) -> Layout | None:
             lone = lone or best  # a title such as "Text", unless no fuller header follows
         if not lone and _ANNIF_ROW.fullmatch(line.rstrip("\t")):
             headed = any("\t" in text.rstrip("\t") for at, text in lines if at < number)
-            return None if headed else Layout(0, "\t", ["text", "labels"])
+            start = next(at for at, text in lines if "\t" in text)
+            annif = Layout(start - 1, "\t", ["text", "labels"], seldom_quoted=True)
+            return None if headed else annif
     return lone
 
 
 def looks_tabular(source: Source) -> bool:
     """Tell whether the first line is a row of short names, and the next has as many cells."""
-    lines = [line for _, line in _first_lines(source)[:2]]
+    lines = [line for _, line in first_lines(source)[:2]]
     return len(lines) == 2 and any(
         len(names := split_line(lines[0], mark)) == len(split_line(lines[1], mark)) > 1
         and (mark == "\t" or all(len(name.split()) <= 2 for name in names))
@@ -65,9 +63,9 @@ def looks_tabular(source: Source) -> bool:
 def _columns(source: Source, options: ReadOptions, with_labels: bool) -> tuple[Layout, Columns]:
     layout = find_layout(source, options)
     if layout is None:  # the first line, so that the error can list its names
-        number, line = _first_lines(source)[0]
+        number, line = first_lines(source)[0]
         delimiter = max(_DELIMITERS, key=line.count)
-        layout = Layout(number, delimiter, split_line(line, delimiter))
+        layout = _layout(number, line, delimiter)
     try:
         if any("\0" in name for name in layout.names):
             raise DataError(NOT_UTF8)
@@ -80,13 +78,13 @@ def _columns(source: Source, options: ReadOptions, with_labels: bool) -> tuple[L
 
 def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterator[TextRows]:
     """Yield the documents. Blank rows and repeats of the header are skipped."""
-    if not _first_lines(source):
+    if not first_lines(source):
         if any(block.strip() for _, block in source.blocks()):
-            raise DataError(f"{source.name} has no header in its first MiB")
+            raise DataError(f"{source.name} has no header near its start")
         return
     layout, columns = _columns(source, options, with_labels)
     width, last_text = len(layout.names), max(*columns.bodies, columns.title or 0)
-    for records in Records(source, layout.delimiter, width, layout.line > 0).batches(layout.line):
+    for records in Records(source, layout).batches():
         rows = TextRows()
         for number, cells in records:
             if isinstance(cells, str):
