@@ -111,7 +111,8 @@ def _label_names(source: Source, attributes: list[Attribute], positions: list[in
 
 def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterator[Rows]:
     """Yield feature rows, or documents if strings are all that there is besides labels."""
-    blocks, rest = source.line_blocks(), iter(())  # type: ignore[var-annotated]
+    blocks = source.line_blocks()
+    rest: Iterator[tuple[int, str]] = iter(())  # of the block in which the header ends
 
     def header_lines() -> Iterator[tuple[int, str]]:
         nonlocal rest
@@ -127,7 +128,8 @@ def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterat
     strings = [] if features.width else [at for at in others if attributes[at].kind == "string"]
 
     for lines in chain([rest], blocks):
-        texts, X, Y, errors = [], [], [], {}
+        X: list[dict[int, float]] = []
+        texts, Y, errors = [], [], {}
         for number, line in lines:
             if not (line := line.strip()) or line.startswith("%"):
                 continue

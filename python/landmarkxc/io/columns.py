@@ -10,8 +10,10 @@ from landmarkxc.io.rows import LabelCell
 
 _TITLES = ("title", "headline")
 _BODIES = ("text", "body", "content", "abstract", "description", "document", "fulltext")
-_LABELS = ("labels", "label", "tags", "tag", "subjects", "subjecturis", "categories", "category")
-_LABELS += ("topics", "keywords")
+_LABELS = (
+    *("labels", "label", "tags", "tag", "subjects", "subjecturis"),
+    *("categories", "category", "topics", "keywords"),
+)
 _IDS = ("id", "documentid", "docid", "uid")
 
 

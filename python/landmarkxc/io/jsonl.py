@@ -1,6 +1,7 @@
 """JSON Lines: one object a line."""
 
 import codecs
+import io
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -27,8 +28,8 @@ def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterat
 
     for first, block in source.blocks():
         rows = TextRows()
-        for number, line in enumerate(block.split(b"\n"), first):
-            if not line or line.isspace():
+        for number, line in enumerate(io.BytesIO(block), first):
+            if line.isspace():
                 continue
             row_id = None
             try:

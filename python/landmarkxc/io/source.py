@@ -1,7 +1,6 @@
 """A file or pipe, plain or compressed, as blocks of whole UTF-8 lines."""
 
 import codecs
-import io
 import os
 import re
 import select
@@ -12,6 +11,7 @@ from itertools import chain
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 from xopen import xopen
 
 from landmarkxc.atomic import PathLike
@@ -126,7 +126,7 @@ class Source:
                 block = b"".join((unfinished, memoryview(chunk)[:end]))
                 unfinished.clear()
                 yield number, block.removeprefix(codecs.BOM_UTF8) if number == 1 else block
-                number += block.count(b"\n")
+                number += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             unfinished += memoryview(chunk)[end:]
         if last := bytes(unfinished).removeprefix(codecs.BOM_UTF8):
             yield number, last + b"\n"
@@ -137,7 +137,7 @@ def open_source(path: PathLike, encoding: str) -> Iterator[Source]:
     """Open a path, or standard input for "-"."""
     with ExitStack() as stack:
         raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-        stream: io.IOBase = xopen(raw, "rb", threads=0)  # type: ignore[assignment]
-        if stream is not raw:  # type: ignore[comparison-overlap]
+        stream = xopen(raw, "rb", threads=0)
+        if stream is not raw:
             stack.enter_context(stream)
         yield Source(path, stream, encoding)
