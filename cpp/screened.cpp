@@ -152,7 +152,8 @@ class LabelSolver {
   void fit_on_hard_rows(int64_t n) {
     const auto wanted = static_cast<int64_t>(1 + settings_.negatives * (8 + n));
     for (int search = 0; search < kMostSearches; ++search) {
-      find_negatives(static_cast<int64_t>(1 + settings_.depth * n), wanted, search ? kReach : 0);
+      find_negatives(static_cast<int64_t>(1 + settings_.depth * (4 + n)), wanted,
+                     search ? kReach : 0);
       add_rows(chosen_, -1, settings_.cost);
       solve(settings_.epochs);
       if (search > 0 && 10 * std::ssize(chosen_) < 7 * wanted) break;

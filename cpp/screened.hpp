@@ -13,7 +13,7 @@ struct ScreenedSettings {
   double cost;       // weight of the loss against the L2 penalty
   double l1;         // L1 penalty
   double negatives;  // hard negatives taken in each round: negatives * (8 + n)
-  double depth;      // entries of a column read in search of them: depth * n
+  double depth;      // entries of a column read in search of them: depth * (4 + n)
   int epochs;
   uint64_t seed;
 };

@@ -50,15 +50,17 @@ inline py::tuple to_tuple(Csr&& matrix) {
 // Construct and destroy it with the GIL held.
 class CsrArg {
  public:
-  explicit CsrArg(const py::handle& matrix)
-      : data_(matrix.attr("data")),
+  // Without `with_values` the view has no data, and values of any type are left unconverted.
+  explicit CsrArg(const py::handle& matrix, bool with_values = true)
+      : data_(with_values ? Array<float>(matrix.attr("data")) : Array<float>()),
         indices_(matrix.attr("indices")),
         indptr_(matrix.attr("indptr")) {
     const auto [rows, cols] = matrix.attr("shape").cast<std::pair<int64_t, int64_t>>();
     require(rows >= 0 && cols >= 0 && indptr_.size() == rows + 1,
             "malformed sparse matrix: indptr needs one entry more than there are rows");
     view = {rows, cols, indptr_.data(), indices_.data(), data_.data()};
-    check_structure(view, std::min(data_.size(), indices_.size()));
+    const auto stored = with_values ? data_.size() : py::array(matrix.attr("data")).size();
+    check_structure(view, std::min(stored, indices_.size()));
   }
   CsrView view;
 

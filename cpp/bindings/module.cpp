@@ -10,7 +10,8 @@ PYBIND11_MODULE(_core, module) {
     }
   });
   module.def("openmp_thread_limit", &lxc::openmp_thread_limit);
-  module.def("check_structure", [](const py::object& matrix) { const CsrArg checked(matrix); });
+  module.def("check_structure",
+             [](const py::object& matrix) { const CsrArg checked(matrix, false); });
   module.def("transpose", [](const py::object& matrix, int threads) {
     const CsrArg arg(matrix);
     return to_tuple(without_gil([&] { return lxc::transpose(arg.view, runner(threads)); }));

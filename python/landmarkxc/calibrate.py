@@ -60,7 +60,7 @@ def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
         blocks.append(powers[:, :2] * np.asarray(extra)[:, None])
     curves = (frame.a, frame.c, frame.beta)
     prior, stiffness = [], []
-    for block, curve, firmness in zip(blocks, curves, (10.0, 160.0, 2.0), strict=False):
+    for block, curve, firmness in zip(blocks, curves, (25.0, 400.0, 2.0), strict=False):
         prior += [curve[0]] + [0.0] * (block.shape[1] - 1)
         stiffness += [0.2] + [firmness] * (block.shape[1] - 1)
     fitted = _core.train.logistic(

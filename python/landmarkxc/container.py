@@ -69,7 +69,7 @@ def unpack(content: bytes) -> dict[str, Array]:
     sizes = (int(dtype[1:]) * math.prod(shape) for dtype, shape in label.arrays.values())
     _check_inflation(sum(sizes), len(content))
     try:
-        tensors = {name: tensor["data"] for name, tensor in safetensors.deserialize(content)}
+        tensors = _frames(content)
         return {name: _inflate(tensors[name], *label.arrays[name]) for name in label.arrays}
     except (safetensors.SafetensorError, zstd.ZstdError, KeyError, ValueError) as error:
         raise ModelFileError(f"its arrays cannot be read: {error}") from error
@@ -83,9 +83,9 @@ def stated_checksum(content: bytes) -> str:
 def part_sizes(content: bytes) -> dict[str, int]:
     """Total a file's bytes by the first word of the arrays' names."""
     sizes: dict[str, int] = {}
-    for name, tensor in sorted(safetensors.deserialize(content)):
+    for name, frame in sorted(_frames(content).items()):
         part = name.partition(".")[0]
-        sizes[part] = sizes.get(part, 0) + len(tensor["data"])
+        sizes[part] = sizes.get(part, 0) + len(frame)
     return {**sizes, "header": len(content) - sum(sizes.values())}
 
 
@@ -95,6 +95,11 @@ def header_length(start: bytes) -> int:
     if start[8:9] != b"{" or length > LONGEST_HEADER:
         raise ModelFileError("it is not a landmarkxc model")
     return length
+
+
+def _frames(content: bytes) -> dict[str, bytes]:
+    tensors = safetensors.deserialize(content)  # type: ignore[no-untyped-call, unused-ignore]
+    return {name: tensor["data"] for name, tensor in tensors}
 
 
 def _label(content: bytes) -> _Label:

@@ -101,7 +101,7 @@ class Restorable(Protocol):
 
 
 @runtime_checkable
-class Separable(Protocol):
+class Separable(Regressor, Protocol):
     """A linear regressor whose result for a label depends on no other, so labels can be sharded."""
 
     def label_costs(self, counts: Array, /) -> Array:

@@ -60,7 +60,7 @@ class HeldOut:
         return self.worth(top.indices, hits)
 
     def worth(self, labels: Array, hits: Array) -> Array:
-        """Return the `gains` of up to five labels a row, given whether, or how likely, each hits."""
+        """Return the `gains` of up to five labels a row, from their hits or their chances."""
         plain, weighted = (places[: hits.shape[1]] for places in self._places)
         tail = hits * self._weights[labels] * weighted
         return np.stack([(hits * plain).sum(axis=1), tail.sum(axis=1)])

@@ -38,9 +38,10 @@ def as_labels(Y: Any, classes: Sequence[Any] | None = None) -> tuple[csr_array, 
             f"a label is a string or an integer, not {found[0]!r}; "
             "pass an indicator matrix as an array"
         )
-    if numbered and set(flat) == {0, 1} and {*map(len, rows)} == {len(rows[0])} - {0, 1}:
-        if any(len(set(row)) < len(row) for row in rows):  # so these cannot be column numbers
-            return _from_matrix(np.array(rows)), None
+    # Equally long rows of 0 and 1 that repeat a value are an indicator matrix, not column numbers.
+    binary = numbered and set(flat) <= {0, 1} and len({*map(len, rows)}) == 1
+    if binary and any(len(set(row)) < len(row) for row in rows):
+        return _from_matrix(np.array(rows)), None
     if classes is None and numbered and found and 0 <= found[0] <= found[-1] < 2**24:
         found = list(range(found[-1] + 1))
     columns = [*(classes or ()), *found]
@@ -56,7 +57,7 @@ def as_labels(Y: Any, classes: Sequence[Any] | None = None) -> tuple[csr_array, 
 def _label_lists(Y: Any) -> list[list[Any]]:
     if not isinstance(Y, Iterable) or isinstance(Y, str):
         raise DataError(f"Y must be an indicator matrix or lists of labels, not {Y!r}")
-    rows = []
+    rows: list[list[Any]] = []
     for row in Y:
         if isinstance(row, str | bytes) or not isinstance(row, Iterable):
             raise DataError(

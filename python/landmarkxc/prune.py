@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -102,9 +103,7 @@ class _Job:
     def fitting(self, trimmed: float, room: float) -> Pruning:
         """Return the lowest threshold that fits, to a quarter of a level."""
         levels = self.pruner.thresholds()[::-1].tolist()
-        fine = [
-            a + (b - a) * i / 4 for a, b in zip(levels, levels[1:], strict=False) for i in range(4)
-        ]
+        fine = [a + (b - a) * i / 4 for a, b in pairwise(levels) for i in range(4)]
         settings = [Pruning(threshold, trimmed) for threshold in (*fine, 0.0)]
         return settings[
             pop.last_passing(len(settings), lambda at: self.bare_size(settings[at]) <= room)
@@ -121,7 +120,6 @@ class _Job:
             result, after = pop.forget_unused_terms(result), info["held_out"]
         record = (setting or Pruning())._asdict() | notes
         record |= {
-            "met": True,
             "weights_before": pop.n_weights(self.model),
             "weights_after": pop.n_weights(result),
             "metrics_before": self.before,

@@ -30,10 +30,9 @@ class Scaling:
         """Scale the result of `as_rows`, refusing NaN, infinity and ids out of range."""
         if len(self.centres):
             require_memory(8 * X.shape[0] * X.shape[1], "scaling X", "pass fewer rows at a time")
-        arrays = (X.data, X.indices, X.indptr) if isinstance(X, Csr) else (X, None, None)
-        shape = (X.shape[0], X.shape[1])
+        data, ids, offsets = X[:3] if isinstance(X, Csr) else (X, None, None)
         how = (self.centres, self.factors, self.unit_rows)
-        return Csr(*_core.serve.scale(*arrays, *shape, *how, n_threads))
+        return Csr(*_core.serve.scale(data, ids, offsets, X.shape[0], X.shape[1], *how, n_threads))
 
 
 def as_rows(X: Any) -> Csr | Array:

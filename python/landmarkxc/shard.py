@@ -6,6 +6,7 @@ import os
 import tempfile
 from concurrent.futures import Executor
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +20,11 @@ from landmarkxc.resources import thread_count
 from landmarkxc.sparse import Csr
 
 _FIELDS = ("data", "indices", "indptr", "shape")
-# Each shard indexes X anew, which costs about as much as this many labels' share of X's rows.
-_COST_PER_ROW = 1.0
 _MOST_SHARDS = 64
 
 
 def fit_sharded(
-    regressor: Regressor,
+    regressor: Separable,
     X: csr_array,
     Y: csr_array,
     context: Context,
@@ -36,9 +35,9 @@ def fit_sharded(
 
     Tasks carry a path and a range, so a scheduler can rerun one whose worker died.
     """
-    assert isinstance(regressor, Separable)
     totals = np.cumsum(regressor.label_costs(label_counts(Y)))
-    n_shards = int(np.clip(totals[-1] / (_COST_PER_ROW * X.shape[0]), 4, _MOST_SHARDS))
+    # Each shard indexes X anew, so it should have at least as much work as X has rows.
+    n_shards = int(np.clip(totals[-1] / X.shape[0], 4, _MOST_SHARDS))
     inner = np.searchsorted(totals, totals[-1] * np.arange(1, n_shards) / n_shards)
     edges = np.unique([0, *inner, Y.shape[1]]).tolist()
     with tempfile.TemporaryDirectory(prefix="landmarkxc-", dir=scratch) as name:
@@ -49,7 +48,7 @@ def fit_sharded(
         remote = replace(context, progress=None)
         futures = [
             executor.submit(_fit_shard, regressor, folder, start, stop, remote)
-            for start, stop in zip(edges, edges[1:], strict=False)
+            for start, stop in pairwise(edges)
         ]
         shards: list[Linear] = []
         try:

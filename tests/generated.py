@@ -1,0 +1,35 @@
+"""Seeded generated data for the tests of the core."""
+
+import numpy as np
+from scipy import sparse
+
+import landmarkxc as lx
+
+
+def long_tail(n_rows=600, n_features=2000, n_labels=60, seed=0, draw=0):
+    """Sparse counts in which each label raises a few features of its own."""
+    topics = np.random.default_rng(seed).integers(n_features, size=(n_labels, 8))
+    rng = np.random.default_rng([seed, draw, 1])
+    chances = 1 / np.arange(2, n_labels + 2)
+    labels = rng.choice(n_labels, (n_rows, 2), p=chances / chances.sum())
+    signal = topics[labels.repeat(2, axis=1), rng.integers(8, size=(n_rows, 4))]
+    noise = (n_features * rng.random((n_rows, 12)) ** 3).astype(int)
+    return _counts(np.hstack([signal, noise]), n_features), _counts(labels, n_labels).sign()
+
+
+def _counts(ids, width):
+    rows = np.arange(len(ids)).repeat(ids.shape[1])
+    ones = np.ones(ids.size, np.float32)
+    return sparse.csr_array((ones, (rows, ids.ravel())), shape=(len(ids), width))
+
+
+def embeddings(n_rows=400, n_features=20, n_labels=12, seed=0):
+    """Signed dense features, with labels that are linear in them."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_features))
+    scores = X @ rng.normal(size=(n_features, n_labels))
+    return X, (scores >= np.sort(scores)[:, [-2]]).astype(np.int8)
+
+
+def precision(model, X, Y, k=1):
+    return lx.evaluate(Y, model.predict_topk(X, k).indices, k=(k,))[f"P@{k}"]

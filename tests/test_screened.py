@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from scipy import optimize, sparse
+from sklearn.preprocessing import normalize
+
+import landmarkxc as lx
+from generated import embeddings, long_tail, precision
+from landmarkxc.regress.screened import Screened
+
+
+def twin(X, y, settings):
+    """One label, slowly: screen, stretch, then minimise over every row with a general solver."""
+    n = y.sum()
+    discount = (1 + X.sum(axis=0)) ** -0.25
+    excess = X[y].sum(axis=0) - n * X.mean(axis=0)
+    support = np.flatnonzero((excess > 0) & X[y].any(axis=0))
+    stretch = np.sqrt(discount[support] * excess[support] ** 0.25)
+    stretch *= np.linalg.norm(excess[support]) / np.linalg.norm(excess[support] * stretch)
+    A, signs = X[:, support] * stretch, np.where(y, 1, -1)
+    costs = settings.cost * np.where(y, 1 + 2 / np.sqrt(n), 1)
+
+    def objective(w):
+        slack = np.maximum(0, 1 - signs * (A @ w - 1.25))
+        value = w @ w / 2 + settings.l1 * w.sum() + costs @ slack**2
+        return value, w + settings.l1 - 2 * A.T @ (costs * slack * signs)
+
+    bounds = [(0, None)] * len(support)
+    best = optimize.minimize(objective, np.zeros(len(support)), jac=True, bounds=bounds, tol=1e-12)
+    weights = np.zeros(X.shape[1])
+    weights[support] = best.x * stretch / 2
+    return weights
+
+
+@pytest.fixture(scope="module")
+def data():
+    X, Y = long_tail(400, 500, 30)
+    return sparse.csr_array(normalize(X)), Y
+
+
+def test_an_unhurried_fit_reaches_the_optimum_and_the_default_comes_close(data):
+    X, Y = data
+    exact = Screened(support=1000, negatives=1000, depth=1000, epochs=200)
+    unhurried = exact.fit(X, Y, lx.Context()).weights.toarray()
+    hurried = Screened(support=1000).fit(X, Y, lx.Context()).weights.toarray()
+    for label in (3, 10, 29):
+        wanted = twin(X.toarray().astype(float), Y.toarray()[:, label] > 0, exact)
+        assert wanted.max() > 0.1
+        assert np.linalg.norm(unhurried[:, label] - wanted) < 0.03 * np.linalg.norm(wanted)
+        assert np.linalg.norm(hurried[:, label] - wanted) < 0.15 * np.linalg.norm(wanted)
+
+
+def test_the_support_follows_the_root_of_the_count(data):
+    X, Y = data
+    kept = (Screened(support=3, l1=0).fit(X, Y, lx.Context()).weights != 0).sum(axis=0)
+    allowed = 3 * (0.5 + np.sqrt(Y.sum(axis=0)))
+    assert (kept <= allowed * 17 / 16).all()
+    assert kept.sum() > 0.8 * allowed.sum()
+
+
+def test_flipping_the_sign_of_features_flips_their_weights(data):
+    X, Y = data
+    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), X.shape[1])
+    plain = Screened().fit(X, Y, lx.Context()).weights.toarray()
+    flipped = Screened().fit(sparse.csr_array(X * signs), Y, lx.Context()).weights.toarray()
+    np.testing.assert_allclose(flipped, plain * signs[:, None], atol=1e-5)
+
+
+def test_a_label_that_is_nearly_always_on_gets_a_fitted_intercept(data):
+    X, _ = data
+    Y = sparse.csr_array((np.arange(X.shape[0]) % 20 > 0)[:, None].astype(np.float32))
+    assert Screened().fit(X, Y, lx.Context()).intercepts[0] > 0.6
+
+
+def test_auto_chooses_by_the_shape_of_the_data():
+    for (X, Y), name in [(long_tail(), "screened"), (embeddings(), "ridge")]:
+        model = lx.LandmarkClassifier().fit(X, Y).model_
+        assert model.info["regressors"]["outlier_regressor"]["name"] == name
+        assert precision(model, X, Y) > 0.85
+
+
+@pytest.mark.parametrize("options", [{"cost": 0}, {"epochs": 1.5}, {"support": "wide"}])
+def test_a_bad_setting_is_named(options):
+    with pytest.raises(lx.SettingError, match=next(iter(options))):
+        Screened(**options)
