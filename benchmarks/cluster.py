@@ -46,6 +46,7 @@ def run_jobs(args, folder, results):
         memory_limit=0,
         host="127.0.0.1",
         dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         local_directory=folder,
     ) as cluster:
         for job, (name, command) in jobs.items():

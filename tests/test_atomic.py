@@ -70,6 +70,16 @@ def test_pipe_is_written_in_place(tmp_path):
         assert (reader.read(), pipe.is_fifo()) == (b"new", True)
 
 
+@posix_only
+def test_open_descriptor_keeps_its_place(old):
+    with old.open("wb", buffering=0) as held:
+        held.write(b"a")
+        with atomic_write(f"/dev/fd/{held.fileno()}") as file:
+            file.write(b"b")
+        held.write(b"c")
+    assert old.read_text() == "abc"
+
+
 def test_input_is_refused_under_any_name(old):
     os.link(old, alias := old.with_name("alias"))
     with pytest.raises(SettingError, match="also an input"), atomic_write(alias, [old]):

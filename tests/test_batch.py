@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -153,3 +154,16 @@ def test_pipe_gets_each_answer_before_the_next_row_without_heavy_imports():
             print(json.dumps({"text": text}), file=child.stdin, flush=True)
             assert json.loads(child.stdout.readline())["id"] == at
         assert child.communicate()[0] == "[]\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_stopped_job_leaves_the_old_output(folder, name):
+    (folder / "out").write_text("old")
+    command = [sys.executable, "-m", "landmarkxc", "tag", "m.lxc", "-", "-o", "out"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as child:
+        child.stdin.write((folder / "new.jsonl").read_bytes() * 20)  # more than a pipe holds
+        child.send_signal(getattr(signal, name))
+        assert child.wait() != 0
+    assert (folder / "out").read_text() == "old"
+    assert len(list(folder.glob(".*.part"))) == (name == "SIGKILL")

@@ -20,6 +20,13 @@ def _status(path: PathLike, standard_stream: int) -> os.stat_result | None:
         return None
 
 
+def _descriptor(path: PathLike) -> int | None:
+    """Such names may lead to a regular file that the shell has open, at a position to keep."""
+    name = os.path.abspath(path)
+    number = name.removeprefix("/dev/fd/")
+    return int(number) if number.isdecimal() else {"/dev/stdout": 1, "/dev/stderr": 2}.get(name)
+
+
 def refuse_overwrite(path: PathLike, inputs: Iterable[PathLike]) -> None:
     """Raise SettingError if `path` is one of the input files, by any name or link."""
     output = _status(path, 1)
@@ -58,10 +65,9 @@ def atomic_write(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Bi
         sys.stdout.buffer.flush()
         return
     existing = _status(path, 1)
-    # /dev/stdout may lead to a regular file that the shell holds open.
-    is_descriptor = os.path.abspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
-    if is_descriptor or (existing is not None and not stat.S_ISREG(existing.st_mode)):
-        with open(path, "ab") as stream:
+    descriptor = _descriptor(path)
+    if existing is not None and (descriptor is not None or not stat.S_ISREG(existing.st_mode)):
+        with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
             yield stream
         return
 

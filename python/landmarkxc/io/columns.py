@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from landmarkxc.errors import DataError
@@ -17,6 +18,7 @@ _LABELS = (
 _IDS = ("id", "documentid", "docid", "uid")
 
 
+@lru_cache(maxsize=256)
 def _key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
@@ -30,7 +32,9 @@ def _matches(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
     keys = [_key(name) for name in names]
     found = []
     for name in wanted:
-        places = [at for at, key in enumerate(keys) if key == _key(name)]
+        if (wanted_key := _key(name)) not in keys:
+            continue
+        places = [at for at, key in enumerate(keys) if key == wanted_key]
         exact = [at for at in places if names[at] == name]
         if len(exact or places) > 1:
             raise DataError(f"several columns are named {_shown([names[at] for at in places])}")
