@@ -32,7 +32,7 @@ struct Candidate {
 
 // A score below which no label can pass the threshold.
 float lowest_passing(const Ranking& ranking) {
-  if (!ranking.logistic) return std::max(ranking.threshold, kLowest);
+  if (!ranking.link) return std::max(ranking.threshold, kLowest);
   if (ranking.threshold <= 0) return kLowest;
   const float chance = std::min(ranking.threshold, 0.999f);
   return std::log(chance / (1 - chance)) - 0.01f;
@@ -210,12 +210,13 @@ void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const 
   auto& best = work.best;
   best.clear();
   float floor = lowest_passing(ranking);
-  const bool filter = ranking.logistic && ranking.threshold > 0;
+  const bool filter = ranking.link && ranking.threshold > 0;
   const auto offer = [&](int64_t place, float sum) {
     if (!(sum + bounds_[place] >= floor)) return;
     const float score = sum + intercepts_[place];
-    if (filter && sigmoid(score) < ranking.threshold) return;
-    const Candidate next{boosts_.empty() ? score : log_sigmoid(score) + boosts_[place], score,
+    const float logit = ranking.link ? ranking.link->logit(score) : score;
+    if (filter && sigmoid(logit) < ranking.threshold) return;
+    const Candidate next{boosts_.empty() ? score : log_sigmoid(logit) + boosts_[place], logit,
                          label_at_[place]};
     if (std::ssize(best) < ranking.k) {
       best.push_back(next);
@@ -269,7 +270,7 @@ void Scorer::top(const ScorerInput& input, const Ranking& ranking, int32_t* ids,
     int64_t at = row * ranking.k;
     for (const Candidate& chosen : work.best) {
       ids[at] = chosen.label;
-      scores[at++] = ranking.logistic ? sigmoid(chosen.score) : chosen.score;
+      scores[at++] = ranking.link ? sigmoid(chosen.score) : chosen.score;
     }
     std::fill(ids + at, ids + (row + 1) * ranking.k, -1);
     std::fill(scores + at, scores + (row + 1) * ranking.k, 0.0f);

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include "sparse.hpp"
@@ -16,10 +17,20 @@ struct ScorerInput {
   int64_t width = 0;
 };
 
+// A probability is the sigmoid of its score, which falls `steepness` (>= 1) times as fast below
+// the knot.
+struct Link {
+  float knot, steepness;
+
+  float logit(float score) const {
+    return score < knot ? knot + steepness * (score - knot) : score;
+  }
+};
+
 struct Ranking {
   int64_t k;
-  bool logistic;    // report sigmoid(score) in place of the score
-  float threshold;  // on what is reported
+  std::optional<Link> link;  // to report probabilities in place of scores
+  float threshold;           // on what is reported
 };
 
 // Safe to call from many threads. A row's scores do not depend on the rows around it.
@@ -27,7 +38,7 @@ class Scorer {
  public:
   // `weights`: features x labels, in one or more bands of rows. A label whose intercept is minus
   // infinity is never ranked. With `boosts` (each >= 0), labels rank by
-  // log sigmoid(score) + boost.
+  // log probability + boost.
   Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts,
          std::span<const float> boosts);
   ~Scorer();

@@ -27,9 +27,13 @@ def random_case(seed, n_labels, weight_share, row_share, n_features=30, n_rows=1
     W = matrix((n_features, n_labels), weight_share * rng.random((n_features, 1)) * 2)
     b = rng.normal(size=n_labels).astype(np.float32)
     counts = rng.integers(0, 9, n_labels)
-    model = lx.Model(Weights.of(W, b), counts, 100, counts > 0, calibrated=True)
+    model = lx.Model(Weights.of(W, b), counts, 100, counts > 0, calibrated=True, bend=(-0.5, 2.0))
     X = matrix((n_rows, n_features), row_share)
     return model, X, np.where(counts > 0, X.astype(float) @ W + b, -np.inf)
+
+
+def bent(scores):
+    return np.minimum(scores, 2 * scores + 0.5)
 
 
 def assert_best(top, keys, reported, k):
@@ -57,8 +61,10 @@ def assert_best(top, keys, reported, k):
 )
 def test_top_k_matches_numpy(seed, n_labels, weight_share, row_share, k, threshold, power):
     model, X, scores = random_case(seed, n_labels, weight_share, row_share)
-    chances = expit(scores)
-    keys = -np.logaddexp(0, -scores) + power * np.log(inverse_propensity(model.label_counts, 100))
+    chances = expit(bent(scores))
+    keys = -np.logaddexp(0, -bent(scores)) + power * np.log(
+        inverse_propensity(model.label_counts, 100)
+    )
     keys[chances < (threshold or 0)] = -np.inf
     top = model.predict_topk(X, k, threshold=threshold, tail_power=power)
     assert_best(top, keys, chances, k)
@@ -67,7 +73,8 @@ def test_top_k_matches_numpy(seed, n_labels, weight_share, row_share, k, thresho
 @pytest.mark.parametrize(("weight_share", "row_share"), [(2, 1), (2, 0.2), (0.02, 0.5)])
 def test_every_instruction_set_matches_the_baseline(instruction_set, weight_share, row_share):
     model, X, scores = random_case(1, 700, weight_share, row_share)
-    assert_best(model.predict_topk(X, 7), scores, expit(scores), 7)
+    assert_best(model.predict_topk(X, 7), scores, expit(bent(scores)), 7)
+    np.testing.assert_allclose(model.predict_proba(X), expit(bent(scores)), atol=1e-5)
     found = model.decision_function(X)
     _core.serve.use_instruction_set("baseline")
     np.testing.assert_allclose(found, model.decision_function(X), atol=1e-4)

@@ -53,14 +53,16 @@ void bind_scorer(py::module_& module) {
       }))
       .def("top",
            [](const Scorer& scorer, const py::object& X, const Dense& dense, int64_t k,
-              bool logistic, float threshold, int threads) {
+              std::optional<std::pair<float, float>> bend, float threshold, int threads) {
              require(k > 0, "k must be positive");
+             Ranking ranking{k, std::nullopt, threshold};
+             if (bend) ranking.link = Link{bend->first, bend->second};
              const CsrArg x(X);
              const ScorerInput input = input_of(scorer, x, dense);
              Array<int32_t> ids({x.view.rows, k});
              Array<float> scores({x.view.rows, k});
              without_gil([&, id = ids.mutable_data(), score = scores.mutable_data()] {
-               scorer.top(input, {k, logistic, threshold}, id, score, runner(threads));
+               scorer.top(input, ranking, id, score, runner(threads));
              });
              return py::make_tuple(ids, scores);
            })

@@ -18,6 +18,7 @@ _HOMES = {
     "PluginError": "errors",
     "Propagation": "contracts",
     "SettingError": "errors",
+    "TagOptions": "batch",
     "Tagger": "tagger",
     "compare": "service.comparison",
     "compress": "prune",
@@ -31,13 +32,18 @@ _HOMES = {
     "read": "io",
     "report": "service.reporting",
     "retrain": "service.retraining",
+    "tag_file": "batch",
+    "tag_files": "cluster",
     "topk_scorer": "scorers",
     "tune": "tuning",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from landmarkxc.batch import TagOptions as TagOptions
+    from landmarkxc.batch import tag_file as tag_file
     from landmarkxc.classifier import LandmarkClassifier as LandmarkClassifier
+    from landmarkxc.cluster import tag_files as tag_files
     from landmarkxc.contracts import Context as Context
     from landmarkxc.contracts import Linear as Linear
     from landmarkxc.contracts import Propagation as Propagation

@@ -71,17 +71,42 @@ def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
     return replace(frame, a=tuple(fitted[:n]), c=tuple(fitted[n : 2 * n]), beta=beta)
 
 
-def fit_level(model: Model, held: HeldOut) -> tuple[float, float]:
-    """Return the factor and shift that make the top five probabilities right on average.
+@dataclass(frozen=True)
+class Level:
+    """A rising map from scores to log-odds, the same for all labels: a line with one bend."""
 
-    They change no ranking, and come after pruning, which lowers scores.
+    factor: float = 1.0
+    shift: float = 0.0
+    bend: tuple[float, float] = (0.0, 1.0)
+
+    def apply(self, model: Model) -> Model:
+        """Fold the line into the weights."""
+        terms = tuple(replace(term, mix=term.mix.rescaled(self.factor)) for term in model.terms)
+        direct = model.direct.rescaled(self.factor, self.shift)
+        return replace(model, direct=direct, terms=terms, bend=self.bend)
+
+
+def fit_level(model: Model, held: HeldOut) -> Level:
+    """Make the top five probabilities right. It comes after pruning, which lowers scores.
+
+    The first evidence for a label raises its odds more than further evidence does, hence the bend.
     """
     top, hits = held.top(replace(model, calibrated=False), 5)
-    found = top.indices >= 0
-    features = np.column_stack([top.scores[found], np.ones(found.sum())])
-    prior, stiffness = np.array([1.0, 0.0]), np.array([10.0, 4.0])
-    factor, shift = _core.train.logistic(features, hits[found], prior, stiffness, held.n_threads)
-    return max(float(factor), 0.1), float(shift)
+    scores, hits = top.scores[top.indices >= 0].astype(np.float64), hits[top.indices >= 0]
+    prior, stiffness = np.array([1.0, 0.0, 0.0]), np.array([10.0, 4.0, 20.0])
+    best, least = Level(), np.inf
+    for knot in np.quantile(scores, [0.4, 0.6, 0.8]).tolist() if len(scores) else ():
+        features = np.column_stack([scores, np.ones_like(scores), np.minimum(scores - knot, 0)])
+        fitted = _core.train.logistic(features, hits, prior, stiffness, held.n_threads)
+        if fitted[2] < 0:  # the scorer's bounds need a bend that never raises a score
+            line = features[:, :2], hits, prior[:2], stiffness[:2], held.n_threads
+            fitted = np.append(_core.train.logistic(*line), 0)
+        loss = np.logaddexp(0, np.where(hits, -1, 1) * (features * fitted).sum(axis=1)).sum()
+        factor, shift, extra = fitted.tolist()
+        if loss < least and factor > 0.1:
+            best = Level(factor, shift, (factor * knot + shift, min(1 + extra / factor, 10.0)))
+            least = loss
+    return best
 
 
 def _extra_scores(blend: Blend, held: HeldOut, labels: Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -36,7 +36,7 @@ class TopK(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Frozen):
-    """Raw scores are `X @ direct` plus the terms; a calibrated model reports their sigmoid."""
+    """Raw scores are `X @ direct` plus the terms; a calibrated model reports probabilities."""
 
     direct: Weights
     label_counts: Array
@@ -46,6 +46,8 @@ class Model(Frozen):
     """False for a label that is never predicted: it had no positive row, or is retired."""
     terms: tuple[Term, ...] = ()
     calibrated: bool = False
+    bend: tuple[float, float] = (0.0, 1.0)
+    """A raw score, and how many times as fast the log-odds fall below it as above it."""
     scaling: Scaling = field(default_factory=Scaling)
     featuriser: Featuriser | None = None
     labels: tuple[str, ...] | None = None
@@ -131,7 +133,7 @@ class Model(Frozen):
         scorer, n_threads = self._scorer(tail_power), thread_count(n_jobs)
         floor = -math.inf if threshold is None else threshold
         found = [
-            scorer.top(rows, hidden, k, self.calibrated, floor, n_threads)
+            scorer.top(rows, hidden, k, self.bend if self.calibrated else None, floor, n_threads)
             for rows, hidden in self._inputs(X, n_threads)
         ]
         top = TopK(*(found[0] if len(found) == 1 else map(np.vstack, zip(*found, strict=True))))
@@ -178,13 +180,18 @@ class Model(Frozen):
 
     def predict_proba(self, data: Any, n_jobs: int | None = None) -> Array:
         """Return every probability, dense. Without calibration, scores are clipped to [0, 1]."""
-        from scipy.special import expit
-
         X = self.features(data, n_jobs)
         scores = self.raw_scores(X, n_jobs)
         if self.featuriser is not None:
             scores[np.diff(X.indptr) == 0] = NEVER
-        chances: Array = expit(scores, out=scores) if self.calibrated else scores.clip(0, 1)
+        return self.probabilities(scores) if self.calibrated else scores.clip(0, 1)
+
+    def probabilities(self, raw_scores: Array) -> Array:
+        """Return what a calibrated model reports for these raw scores."""
+        from scipy.special import expit
+
+        knot, steepness = self.bend
+        chances: Array = expit(raw_scores + (steepness - 1) * np.minimum(raw_scores - knot, 0))
         return chances
 
     def threshold_for(self, precision: float) -> float:
@@ -201,11 +208,6 @@ class Model(Frozen):
                 f"the best was {max(reached for _, reached, _ in curve):.3f}"
             )
         return float(min(reaching))
-
-    def rescaled(self, factor: float, shift: float) -> Model:
-        """Return the model whose raw scores are `factor * score + shift`."""
-        terms = tuple(replace(term, mix=term.mix.rescaled(factor)) for term in self.terms)
-        return replace(self, direct=self.direct.rescaled(factor, shift), terms=terms)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. It appears under its name only when complete."""

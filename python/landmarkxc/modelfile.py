@@ -21,13 +21,14 @@ from landmarkxc.scaling import Scaling
 from landmarkxc.sparse import Array, Csr
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+_Factor = Annotated[float, msgspec.Meta(ge=1, le=1000)]
 _Weight = Annotated[float, msgspec.Meta(gt=0, le=1000)]
 
 
 class _Text(msgspec.Struct):
     rare_idf: Annotated[int, msgspec.Meta(ge=1, le=255)]
     bigrams: bool
-    title_weight: Annotated[float, msgspec.Meta(ge=1, le=1000)]
+    title_weight: _Factor
     gram_weight: _Weight
 
 
@@ -60,6 +61,7 @@ class _Manifest(msgspec.Struct):
     n_labels: Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
     n_rows: _Count
     calibrated: bool
+    bend: tuple[Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)], _Factor]
     unit_rows: bool
     text: _Text | None
     terms: list[_Term]
@@ -94,6 +96,7 @@ def encode(model: Model) -> bytes:
         model.n_labels,
         model.n_rows,
         model.calibrated,
+        model.bend,
         model.scaling.unit_rows,
         text,
         [out.term(f"terms.{number}", term) for number, term in enumerate(model.terms)],
@@ -141,6 +144,7 @@ def decode(content: bytes) -> Model:
             for number, term in enumerate(manifest.terms)
         ),
         calibrated=manifest.calibrated,
+        bend=manifest.bend,
         scaling=Scaling(centres, factors, manifest.unit_rows),
         featuriser=None if manifest.text is None else source.featuriser(manifest.text, n_features),
         labels=labels,

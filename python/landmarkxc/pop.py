@@ -144,12 +144,13 @@ class _Judge:
 def search(model: Model, held: HeldOut, max_loss: float, estimate: bool = False) -> Pruning:
     """Return the setting with the fewest weights among those tried that stay within the bound.
 
-    With `estimate`, the bound is on a calibrated model's expected loss, and the measured loss need
-    only come within a standard error of it: hits on a few thousand rows cannot resolve 0.001.
-    Such a search is part of every fit, so it takes longer strides.
+    Hits on a few thousand rows cannot resolve a bound like 0.001. With `estimate`, such a bound is
+    on a calibrated model's expected loss, and the measured loss need only come within a standard
+    error of it. That search is part of every default fit, so it also takes longer strides.
     """
     if not enough_rows(held, max_loss):
         return Pruning()
+    estimate = estimate and max_loss * np.sqrt(held.size) < 0.15
     pruner, judge = Pruner(model, held.n_threads), _Judge(model, held, max_loss, estimate)
     coarse = 2 if estimate else 1
     thresholds, n_trims = pruner.thresholds()[::coarse], _TRIMS // coarse**2

@@ -115,7 +115,7 @@ class _Job:
         if setting is not None:
             result = self.pruner.apply(setting)
             if result.calibrated:
-                result = result.rescaled(*fit_level(result, self.held))
+                result = fit_level(result, self.held).apply(result)
             info = info | self.held.summary(result)
             result, after = pop.forget_unused_terms(result), info["held_out"]
         record = (setting or Pruning())._asdict() | notes

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 import numpy as np
 
 from landmarkxc import pop
-from landmarkxc.calibrate import Calibration, fit_calibration, fit_level
+from landmarkxc.calibrate import Calibration, Level, fit_calibration, fit_level
 from landmarkxc.combine import Blend
 from landmarkxc.errors import DataError
 from landmarkxc.featurise import Featuriser, as_texts
@@ -204,7 +204,7 @@ class _Finish:
         self._n_threads = run.n_threads
         self._calibration = Calibration() if settings.calibrate else None
         self._pruning = None if settings.max_loss is None else pop.Pruning()
-        self._level = (1.0, 0.0)
+        self._level = Level()
         self._info: dict[str, Any] = {"threshold": 0.5}
         if held is None:
             return
@@ -218,7 +218,7 @@ class _Finish:
             model = pop.Pruner(model, run.n_threads).apply(self._pruning)
         if settings.calibrate:
             self._level = fit_level(model, held)
-        self._info |= held.summary(model.rescaled(*self._level))
+        self._info |= held.summary(self._level.apply(model))
 
     def _calibrated(self, blend: Blend) -> Model:
         return self._calibration.apply(blend) if self._calibration else blend.model()
@@ -229,4 +229,4 @@ class _Finish:
             before, model = model, pop.Pruner(model, self._n_threads).apply(self._pruning)
             sizes = {"weights_before": pop.n_weights(before), "weights_after": pop.n_weights(model)}
             info["pruning"] = self._pruning._asdict() | sizes
-        return replace(model.rescaled(*self._level), info=info)
+        return replace(self._level.apply(model), info=info)

@@ -5,7 +5,14 @@ from landmarkxc.sparse import Array, CsrFields, CsrLike
 class Scorer:
     def __init__(self, bands: Sequence[CsrLike], intercepts: Array, boosts: Array, /) -> None: ...
     def top(
-        self, X: CsrLike, dense: Array | None, k: int, logistic: bool, floor: float, threads: int, /
+        self,
+        X: CsrLike,
+        dense: Array | None,
+        k: int,
+        bend: tuple[float, float] | None,
+        floor: float,
+        threads: int,
+        /,
     ) -> tuple[Array, Array]: ...
     def all(self, X: CsrLike, dense: Array | None, threads: int, /) -> Array: ...
 

@@ -33,7 +33,7 @@ _EXAMPLES = """examples:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Show the words (or features) and landmarks behind each tag. With the intercept, their\n"
-        "contributions add up to the raw score, whose sigmoid is the probability."
+        "contributions add up to the raw score, from which the probability follows."
     )
     parser.epilog = _EXAMPLES
     add = parser.add_argument

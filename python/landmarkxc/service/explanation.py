@@ -120,7 +120,7 @@ class Explainer:
         if place is not None:
             score = float(scores[place])
         else:
-            score = float(np.exp(-np.logaddexp(0, -raw))) if model.calibrated else raw
+            score = float(model.probabilities(np.asarray(raw))) if model.calibrated else raw
         terms = [feature_name(model, feature) for feature in shared.tolist()]
         return Explanation(
             label=names.labels[column],
