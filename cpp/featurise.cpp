@@ -27,7 +27,7 @@ class Bag {
       const size_t place = places_.insert(hash, items_.size());
       if (place == items_.size()) items_.push_back({hash, term, 0, 0});
       ++items_[place].count;
-      items_[place].in_title += term.kind == TermKind::title_word;
+      items_[place].in_title += term.in_title;
     }
     return items_;
   }
@@ -152,11 +152,9 @@ Featurised Featuriser::transform(std::span<const Text> texts, bool sorted,
         const float count = item.count + (settings_.title_weight - 1) * item.in_title;
         float value = feature ? feature->idf : settings_.unknown_idf;
         if (count != 1) value *= 1 + std::log(count);
-        if (item.term.kind <= TermKind::title_word) {
+        if (item.term.kind == TermKind::word) {
           all_words += item.count;
           known_words += feature ? item.count : 0;
-        } else {
-          value *= settings_.gram_weight;
         }
         squares += static_cast<double>(value) * value;
         if (feature) row.push_back({feature->id, value});

@@ -21,7 +21,6 @@ Vocabulary count_terms(std::span<const Text> texts, bool bigrams, int64_t min_co
 struct TextSettings {
   bool bigrams;
   float title_weight;  // times that a title word counts
-  float gram_weight;   // on the values of character n-grams and bigrams
   float unknown_idf;   // terms outside the vocabulary still count toward a row's length
 };
 

@@ -39,6 +39,8 @@ struct Csr {
     indices.push_back(index);
     data.push_back(value);
   }
+  // Sizes the entries for filling in place.
+  void allocate(int64_t entries);
   void end_row() { indptr.push_back(static_cast<int64_t>(indices.size())); }
 };
 

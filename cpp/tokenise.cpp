@@ -7,9 +7,9 @@
 namespace lxc {
 namespace {
 
-constexpr size_t kLongestWord = 100;  // bytes; the rest of a longer word is ignored
-constexpr size_t kLongestTitle = 60;  // words
-constexpr size_t kGram = 5;
+constexpr size_t kLongestWord = 100;    // bytes; the rest of a longer word is ignored
+constexpr size_t kLongestTitle = 60;    // words
+constexpr size_t kGram = 5, kStem = 5;  // characters
 
 constexpr auto kFolding = static_cast<utf8proc_option_t>(
     UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
@@ -95,7 +95,7 @@ void Tokeniser::add(size_t begin, size_t end, TermKind kind) {
     end = begin + kLongestWord;
     while ((bytes_[end] & 0xC0) == 0x80) --end;
   }
-  terms_.push_back({begin, static_cast<uint32_t>(end - begin), kind});
+  terms_.push_back({begin, static_cast<uint32_t>(end - begin), kind, false});
 }
 
 // Adds the n-grams of a run without spaces, and returns where it ends. Marks stay with their base.
@@ -157,9 +157,31 @@ void Tokeniser::mark_title() {
   while (count < terms_.size() && terms_[count].begin < line_end) ++count;
   if (count > kLongestTitle && count == terms_.size()) return;
   for (size_t i = 0; i < std::min(count, kLongestTitle); ++i) {
-    terms_[i].kind = TermKind::title_word;
+    terms_[i].in_title = true;
     add_grams(terms_[i]);
   }
+}
+
+// Inflected forms share a stem, in any language that inflects at the end.
+void Tokeniser::add_stems(size_t words) {
+  size_t to = bytes_.size();
+  bytes_.resize(to + words * (4 * kStem + 1));
+  char* bytes = bytes_.data();
+  for (size_t i = 0; i < words; ++i) {
+    const Term word = terms_[i];
+    if (word.size < kStem) continue;
+    size_t size = 0, characters = 0;
+    for (; characters < kStem && size < word.size; ++characters) {
+      do ++size;
+      while (size < word.size && (bytes[word.begin + size] & 0xC0) == 0x80);
+    }
+    if (characters < kStem) continue;
+    std::copy_n(bytes + word.begin, size, bytes + to);
+    bytes[to + size++] = '*';
+    terms_.push_back({to, static_cast<uint32_t>(size), TermKind::stem, word.in_title});
+    to += size;
+  }
+  bytes_.resize(to);
 }
 
 void Tokeniser::add_grams(Term word) {
@@ -189,6 +211,7 @@ const std::vector<Term>& Tokeniser::split(const Text& text) {
   find_words();
   const size_t words = terms_.size();
   mark_title();
+  add_stems(words);
   for (size_t i = 1; bigrams_ && i < words; ++i) {
     run_.assign(spelling(terms_[i - 1])).append(" ").append(spelling(terms_[i]));
     bytes_ += run_;

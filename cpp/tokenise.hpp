@@ -17,8 +17,8 @@ struct Text {
 };
 
 enum class TermKind : uint8_t {
-  word,  // also a character n-gram of a script written without spaces
-  title_word,
+  word,    // also a character n-gram of a script written without spaces
+  stem,    // a word's first five characters and '*'
   gram,    // '#' and five characters of a title word between '<' and '>'
   bigram,  // two words and a space
 };
@@ -27,6 +27,7 @@ struct Term {
   size_t begin;
   uint32_t size;
   TermKind kind;
+  bool in_title;  // of words and stems
 };
 
 // One thread's tokeniser. Terms are UTF-8, normalised (NFKC) and case-folded.
@@ -45,11 +46,12 @@ class Tokeniser {
   void find_words();
   size_t add_unspaced(size_t begin, size_t end);
   void mark_title();
+  void add_stems(size_t words);
   void add_grams(Term word);
   void add(size_t begin, size_t end, TermKind kind);
 
   bool bigrams_;
-  std::string bytes_;  // the folded text, then the spellings of grams and bigrams
+  std::string bytes_;  // the folded text, then the spellings of terms other than words
   std::string run_;
   std::vector<int32_t> points_;
   std::vector<size_t> starts_;

@@ -55,7 +55,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
                              {points.data() + cut, std::ssize(points) - cut, 4}};
   const lxc::Vocabulary vocabulary = lxc::count_terms({texts, 1}, bigrams, 1, {});
   const std::vector<float> idf(vocabulary.counts.size(), 1.5f);
-  const lxc::Featuriser featuriser(vocabulary.terms, idf, {bigrams, 3.0f, 0.5f, 2.0f});
+  const lxc::Featuriser featuriser(vocabulary.terms, idf, {bigrams, 3.0f, 2.0f});
   const lxc::Featurised result = featuriser.transform(texts, true, {});
 
   require_canonical(result.rows);

@@ -17,7 +17,7 @@ def terms(text, bigrams=False):
 
 
 def words(text):
-    return {term for term in terms(text) if not term.startswith("#")}
+    return {term for term in terms(text) if term[0] != "#" and term[-1] != "*"}
 
 
 def twin(texts):
@@ -25,9 +25,9 @@ def twin(texts):
     bags = []
     for text in texts:
         title, body = (re.findall("[a-z0-9]+", part) for part in text.lower().split("\n", 1))
-        bag = Counter(body)
+        bag = Counter([*body, *(f"{word[:5]}*" for word in body if len(word) > 4)])
         for word in title:
-            bag[word] += 2.5
+            bag.update(dict.fromkeys([word, f"{word[:5]}*"][: 1 + (len(word) > 4)], 2.5))
             bag.update(f"#{f'<{word}>'[at : at + 5]}" for at in range(len(word) - 2))
         bags.append(bag)
     seen = Counter(term for bag in bags for term in bag)
@@ -74,7 +74,7 @@ def test_only_a_title_or_a_short_text_gets_character_grams():
     assert "#<titl" in terms("title\nbodies")
     assert "#<bodi" not in terms("title\nbodies")
     assert "#<shor" in terms("short text")
-    assert terms("lengthy " * 100) == {"lengthy"}
+    assert terms("lengthy " * 100) == {"lengthy", "lengt*"}
 
 
 def test_bigrams_are_optional():
@@ -86,7 +86,7 @@ def test_forgetting_rare_terms_changes_no_other_value():
     whole = Featuriser.fit(texts, bigrams=False, n_threads=1)
     used = np.array([whole.term(f) == "one" for f in range(len(whole.idf))])
     smaller, stays = whole.keeping(used)
-    assert smaller.terms == b"one\nshared\nx\n"
+    assert smaller.terms == b"one\nshare*\nshared\nx\n"
     wanted = whole.transform(texts).to_scipy().toarray()[:, stays]
     assert np.array_equal(smaller.transform(texts).to_scipy().toarray(), wanted)
 

@@ -33,8 +33,8 @@ void bind_text(py::module_ module) {
 
   py::class_<Featuriser>(module, "Featuriser")
       .def(py::init([](std::string_view terms, const Array<float>& idf, bool bigrams,
-                       float title_weight, float gram_weight, float unknown_idf) {
-        const TextSettings settings{bigrams, title_weight, gram_weight, unknown_idf};
+                       float title_weight, float unknown_idf) {
+        const TextSettings settings{bigrams, title_weight, unknown_idf};
         return without_gil([&] { return Featuriser(terms, span_of(idf), settings); });
       }))
       .def("transform", [](const Featuriser& featuriser, const py::tuple& strings, bool sorted,

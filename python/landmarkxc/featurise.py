@@ -15,7 +15,7 @@ from landmarkxc.frozen import Frozen
 from landmarkxc.sparse import Array, Csr
 
 _IDF_STEP = 1 / 8
-_TITLE_WEIGHT, _GRAM_WEIGHT = 2.5, 1.0
+_TITLE_WEIGHT = 2.5
 # Terms seen once are dropped only where they would swamp memory.
 _MOST_TEXTS_FOR_SINGLES = 250_000
 
@@ -32,7 +32,6 @@ class Featuriser(Frozen):
     """The cap on `idf`, and the weight of unknown terms in a row's length."""
     bigrams: bool
     title_weight: float
-    gram_weight: float
 
     @classmethod
     def fit(cls, texts: Iterable[str], *, bigrams: bool, n_threads: int) -> Featuriser:
@@ -46,7 +45,7 @@ class Featuriser(Frozen):
         rare = max(min_count, len(held) // 20_000)
         counts = np.append(counts, rare).clip(min=rare)
         idf = np.rint((1 + np.log((1 + len(held)) / (1 + counts))) / _IDF_STEP).astype(np.uint8)
-        return cls(terms, idf[:-1], int(idf[-1]), bigrams, _TITLE_WEIGHT, _GRAM_WEIGHT)
+        return cls(terms, idf[:-1], int(idf[-1]), bigrams, _TITLE_WEIGHT)
 
     def transform(self, texts: Iterable[str], n_threads: int = 1, *, sort: bool = False) -> Csr:
         """Return a row for each text, empty where no word is known. `sort` orders its ids."""
@@ -58,7 +57,7 @@ class Featuriser(Frozen):
         return Csr(*rows), n_words, n_unknown
 
     def term(self, feature: int) -> str:
-        """Spell a feature. Five characters of a title word start with '#'."""
+        """Spell a feature. A stem ends with '*', and a piece of a title word starts with '#'."""
         return self._spellings[feature].decode(errors="replace")
 
     def keeping(self, used: Array) -> tuple[Featuriser, Array]:
@@ -75,7 +74,7 @@ class Featuriser(Frozen):
 
     @cached_property
     def _native(self) -> _core.text.Featuriser:
-        weights = (self.title_weight, self.gram_weight, self.rare_idf * _IDF_STEP)
+        weights = (self.title_weight, self.rare_idf * _IDF_STEP)
         return _core.text.Featuriser(self.terms, self.idf * _IDF_STEP, self.bigrams, *weights)
 
 

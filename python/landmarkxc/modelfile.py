@@ -22,14 +22,12 @@ from landmarkxc.sparse import Array, Csr
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 _Factor = Annotated[float, msgspec.Meta(ge=1, le=1000)]
-_Weight = Annotated[float, msgspec.Meta(gt=0, le=1000)]
 
 
 class _Text(msgspec.Struct):
     rare_idf: Annotated[int, msgspec.Meta(ge=1, le=255)]
     bigrams: bool
     title_weight: _Factor
-    gram_weight: _Weight
 
 
 class _Part(msgspec.Struct):
@@ -90,7 +88,7 @@ def encode(model: Model) -> bytes:
     if (words := model.featuriser) is not None:
         out.arrays["vocabulary.terms"] = np.frombuffer(words.terms, np.uint8)
         out.arrays["vocabulary.idf"] = words.idf
-        text = _Text(words.rare_idf, words.bigrams, words.title_weight, words.gram_weight)
+        text = _Text(words.rare_idf, words.bigrams, words.title_weight)
     manifest = _Manifest(
         model.n_features,
         model.n_labels,

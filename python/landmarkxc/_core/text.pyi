@@ -7,7 +7,6 @@ class Featuriser:
         idf: Array,
         bigrams: bool,
         title_weight: float,
-        gram_weight: float,
         unknown_idf: float,
         /,
     ) -> None: ...
