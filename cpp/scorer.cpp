@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "kernels/kernels.hpp"
 #include "prefetch.hpp"
@@ -89,7 +88,9 @@ Scorer::Scorer(const std::vector<CsrView>& weights, std::span<const float> inter
       if (!is_wide) narrow += count;
     }
   }
+  reserve_large(postings_, narrow);
   postings_.resize(narrow);
+  reserve_large(panels_, blocks_ * wide_ * kBlock);
   panels_.resize(blocks_ * wide_ * kBlock);
   const List* list = lists_.data();
   for (const CsrView& band : weights) {
@@ -235,7 +236,7 @@ void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const 
   int64_t touched = work.wide.view().length(row) * labels();
   for (const auto& run : runs) touched += run.end - run.begin;
   // With few labels touched, scan only until no untouched label can enter, then revisit postings.
-  const bool revisit = 10 * touched < labels();
+  const bool revisit = 20 * touched < labels();
   const auto scan = kernels().scan;
   int64_t block = 0;
   while (block < blocks_ && !(revisit && tops_[block] <= floor && std::ssize(best) == ranking.k) &&

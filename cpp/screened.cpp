@@ -166,6 +166,7 @@ class LabelSolver {
     float total = 0;
     ids_.clear();
     for (const int32_t row : positives) {
+      if (std::ssize(ids_) > X_.cols) break;
       ids_.insert(ids_.end(), X_.indices + X_.begin(row), X_.indices + X_.end(row));
     }
     Tally* tallies = tallies_.data();
@@ -231,7 +232,7 @@ class LabelSolver {
       const auto rows = head(feature);
       const float pull = feature.scale * feature.pull;
       const float* values = columns.data + columns.begin(feature.id);
-      ids_.insert(ids_.end(), rows.begin(), rows.end());
+      if (std::ssize(ids_) <= X_.rows) ids_.insert(ids_.end(), rows.begin(), rows.end());
       for (size_t i = 0; i < rows.size(); ++i) margins[rows[i]] += pull * values[i];
     }
     for (const Row& row : rows_) margins[row.id] = 0;

@@ -8,25 +8,17 @@
 #endif
 
 namespace lxc {
-namespace {
 
-// Large arrays get huge pages, as NumPy's do: they fault in sooner, and rows are read at random.
-template <class T>
-void reserve(std::vector<T>& values, size_t count) {
-  values.reserve(count);
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
 #ifdef MADV_HUGEPAGE
-  if (count * sizeof(T) >= (size_t{1} << 22)) {
-    const auto start = reinterpret_cast<uintptr_t>(values.data()) & ~uintptr_t{4095};
-    madvise(reinterpret_cast<void*>(start), count * sizeof(T), MADV_HUGEPAGE);
-  }
+  const uintptr_t page = reinterpret_cast<uintptr_t>(start) & ~uintptr_t{4095};
+  if (bytes >= (size_t{1} << 22)) madvise(reinterpret_cast<void*>(page), bytes, MADV_HUGEPAGE);
 #endif
 }
 
-}  // namespace
-
 void Csr::allocate(int64_t entries) {
-  reserve(indices, entries);
-  reserve(data, entries);
+  reserve_large(indices, entries);
+  reserve_large(data, entries);
   indices.resize(entries);
   data.resize(entries);
 }
@@ -94,8 +86,8 @@ Csr stack(std::vector<Csr>& parts, int64_t cols) {
   out.cols = cols;
   size_t total = 0;
   for (const Csr& part : parts) total += part.indices.size();
-  reserve(out.indices, total);
-  reserve(out.data, total);
+  reserve_large(out.indices, total);
+  reserve_large(out.data, total);
   for (Csr& part : parts) {
     const int64_t base = out.indptr.back();
     for (int64_t row = 1; row <= part.rows(); ++row) out.indptr.push_back(base + part.indptr[row]);

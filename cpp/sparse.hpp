@@ -14,6 +14,15 @@ struct DataError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+void prefer_huge_pages(void* start, size_t bytes);
+
+// Large arrays get huge pages, as NumPy's do: they fault in sooner, and are read at random.
+template <class T>
+void reserve_large(std::vector<T>& values, size_t count) {
+  values.reserve(count);
+  prefer_huge_pages(values.data(), count * sizeof(T));
+}
+
 // A borrowed matrix whose offsets and ids are known to be in range.
 struct CsrView {
   int64_t rows = 0, cols = 0;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "prefetch.hpp"
+#include "sparse.hpp"
 
 namespace lxc {
 
@@ -22,7 +23,10 @@ class TermTable {
  public:
   // Empties the table, and makes room for `count` terms.
   void reset(size_t count) {
-    slots_.assign(std::bit_ceil(count + count / 2 + 8), Slot{});
+    const size_t room = std::bit_ceil(count + count / 2 + 8);
+    slots_.clear();
+    reserve_large(slots_, room);
+    slots_.resize(room);
     size_ = 0;
   }
 
@@ -66,8 +70,10 @@ class TermTable {
   }
 
   void grow() {
-    std::vector<Slot> old(2 * slots_.size());
+    std::vector<Slot> old;
     old.swap(slots_);
+    reserve_large(slots_, 2 * old.size());
+    slots_.resize(2 * old.size());
     for (const Slot& slot : old) {
       if (slot.hash) slots_[locate(slot.hash)] = slot;
     }
