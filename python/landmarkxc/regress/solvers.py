@@ -98,7 +98,7 @@ class Design:
 
 
 class KernelSystem:
-    """Solves (K + diag(penalty / w)) a + b = y with sum(a) = 0, which leaves the intercept unpenalised.
+    """Solves (K + diag(penalty / w)) a + b = y with sum(a) = 0: the intercept is unpenalised.
 
     It overwrites `kernel`. With `invert`, a label costs one row of the inverse for each positive.
     """
@@ -156,7 +156,11 @@ class Dual:
         self._columns = design.columns
 
     def __call__(self, labels: csr_array) -> Array:
-        return times(self._columns, self._system.solve(labels)[0].T).T
+        coefficients = self._system.solve(labels)[0]
+        # Only large coefficients cancel. For others single precision is exact enough, and faster.
+        if np.abs(coefficients).max() < 100:
+            coefficients = coefficients.astype(np.float32, copy=False)
+        return times(self._columns, coefficients.T).T
 
 
 class ConjugateGradients:
