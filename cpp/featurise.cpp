@@ -145,7 +145,7 @@ Featurised Featuriser::transform(std::span<const Text> texts, bool sorted,
       const auto& items = bag.fill(text);
       for (const auto& item : items) features_.expect(item.hash);
       row.clear();
-      const int64_t known_before = known_words;
+      bool any_known = false;
       double squares = 0;
       for (const auto& item : items) {
         const Feature* feature = features_.find(item.hash);
@@ -156,10 +156,11 @@ Featurised Featuriser::transform(std::span<const Text> texts, bool sorted,
           all_words += item.count;
           known_words += feature ? item.count : 0;
         }
+        any_known |= feature && item.term.kind <= TermKind::stem;
         squares += static_cast<double>(value) * value;
         if (feature) row.push_back({feature->id, value});
       }
-      if (known_words > known_before && squares > 0) {
+      if (any_known && squares > 0) {
         if (sorted) std::sort(row.begin(), row.end(), [](auto& a, auto& b) { return a.id < b.id; });
         const auto factor = static_cast<float>(1 / std::sqrt(squares));
         for (const auto [id, value] : row) out.push(id, value * factor);

@@ -25,7 +25,7 @@ struct TextSettings {
 };
 
 struct Featurised {
-  Csr rows;  // a text with no known word gives an empty row
+  Csr rows;  // a text with no known word or stem gives an empty row
   int64_t words = 0, unknown_words = 0;
 };
 

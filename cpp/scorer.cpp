@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "kernels/kernels.hpp"
 #include "prefetch.hpp"
@@ -56,7 +57,7 @@ struct Scorer::Workspace {
 Scorer::~Scorer() = default;
 
 Scorer::Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts,
-               std::span<const float> boosts) {
+               std::span<const bool> active, std::span<const float> boosts) {
   const auto labels = static_cast<int64_t>(intercepts.size());
   blocks_ = (labels + kBlock - 1) / kBlock;
   std::vector<Candidate> order(labels);
@@ -73,41 +74,61 @@ Scorer::Scorer(const std::vector<CsrView>& weights, std::span<const float> inter
     label_at_.push_back(label);
     intercepts_.push_back(intercepts[label]);
     if (!boosts.empty()) boosts_.push_back(boosts[label]);
-    bounds_[place] = order[place].key;
-    if (place % kBlock == 0) tops_.push_back(bounds_[place]);
+    if (active[label]) bounds_[place] = order[place].key;
+    if (place % kBlock == 0) tops_.push_back(order[place].key);
   }
+  index(weights, place_of);
+}
 
-  int64_t narrow = 0;
-  for (const CsrView& band : weights) {
-    lists_.reserve(lists_.size() + band.rows);
-    for (int64_t row = 0; row < band.rows; ++row) {
-      const int64_t count = band.length(row);
-      // A vector pass over all labels costs as much as postings for a sixth of them.
-      const bool is_wide = count > 4 && 6 * count >= blocks_ * kBlock;
-      lists_.push_back(is_wide ? List{wide_++, -1} : List{narrow, count});
-      if (!is_wide) narrow += count;
-    }
-  }
-  reserve_large(postings_, narrow);
-  postings_.resize(narrow);
-  reserve_large(panels_, blocks_ * wide_ * kBlock);
-  panels_.resize(blocks_ * wide_ * kBlock);
-  const List* list = lists_.data();
-  for (const CsrView& band : weights) {
-    for (int64_t row = 0; row < band.rows; ++row, ++list) {
-      for (int64_t at = band.begin(row), end = band.end(row), to = list->start; at < end; ++at) {
-        const int32_t place = place_of[band.indices[at]];
-        if (list->count < 0) {
-          panels_[(place / kBlock * wide_ + to) * kBlock + place % kBlock] += band.data[at];
-        } else {
-          postings_[to++] = {place, band.data[at]};
-        }
+void Scorer::index(const std::vector<CsrView>& weights, const std::vector<int32_t>& place_of) {
+  const auto for_each_feature = [&](const auto& visit) {
+    for (const CsrView& band : weights) {
+      for (int64_t row = 0; row < band.rows; ++row) {
+        const std::span ids(band.indices + band.begin(row), band.length(row));
+        visit(ids, band.data + band.begin(row), ids.size() > 4 && 24 * std::ssize(ids) >= labels());
       }
     }
+  };
+  // The panels reach as far as it pays: a posting costs about as much as twelve of their entries.
+  std::vector<int64_t> filled(blocks_);
+  int64_t n_features = 0, stored = 0, long_lists = 0;
+  for_each_feature([&](auto ids, const float*, bool is_long) {
+    ++n_features;
+    stored += std::ssize(ids);
+    long_lists += is_long;
+    for (const int32_t id : ids.first(is_long ? ids.size() : 0)) ++filled[place_of[id] / kBlock];
+  });
+  for (int64_t block = 0, gain = 0, most = 0; block < blocks_; ++block) {
+    gain += 12 * filled[block] - long_lists * kBlock;
+    if (gain > most) head_ = block + 1;
+    most = std::max(most, gain);
   }
+  wide_ = head_ > 0 ? long_lists : 0;
+  const int64_t narrow =
+      stored - std::accumulate(filled.begin(), filled.begin() + head_, int64_t{0});
+  reserve_large(lists_, n_features);
+  reserve_large(postings_, narrow);
+  reserve_large(panels_, head_ * wide_ * kBlock);
+  postings_.resize(narrow);
+  panels_.resize(head_ * wide_ * kBlock);
+  int64_t to = 0;
+  int32_t next_row = 0;
+  for_each_feature([&](auto ids, const float* values, bool is_long) {
+    const int32_t row = is_long && head_ > 0 ? next_row++ : -1;
+    const int64_t start = to, reach = row < 0 ? 0 : head_ * kBlock;
+    for (size_t i = 0; i < ids.size(); ++i) {
+      const int32_t place = place_of[ids[i]];
+      if (place < reach) {
+        panels_[(place / kBlock * wide_ + row) * kBlock + place % kBlock] += values[i];
+      } else {
+        postings_[to++] = {place, values[i]};
+      }
+    }
+    lists_.push_back({start, static_cast<int32_t>(to - start), row});
+  });
   // Many rows share one reading of the panels, as long as their sums stay in cache.
   const int64_t groups = std::clamp<int64_t>(panels_.size() >> 16, 1, 16);
-  tile_rows_ = wide_ == 0 || labels > (1 << 18) ? 1 : groups * kRowGroup;
+  tile_rows_ = wide_ == 0 || 16 * head_ < blocks_ || labels() > (1 << 18) ? 1 : groups * kRowGroup;
   work_per_feature_ = 1 + static_cast<double>(narrow + panels_.size() / 8) / (features() + 1);
 }
 
@@ -121,9 +142,8 @@ void Scorer::load_tile(const ScorerInput& input, int64_t begin, int64_t end,
   work.wide.data.clear();
   const auto add = [&](int64_t feature, float x) {
     const List list = lists_[feature];
-    if (list.count < 0) {
-      work.wide.push(static_cast<int32_t>(list.start), x);
-    } else if (list.count > 0) {
+    if (list.panel_row >= 0) work.wide.push(list.panel_row, x);
+    if (list.count > 0) {
       const Posting* first = postings_.data() + list.start;
       prefetch(first);
       work.runs.push_back({first, first + list.count, x});
@@ -155,7 +175,7 @@ void Scorer::multiply_tile(int64_t rows, Workspace& work) const {
       group[wide.indices[at] * kRowGroup] += wide.data[at];
     }
   }
-  for (int64_t block = 0; wide.nnz() > 0 && block < blocks_; ++block) {
+  for (int64_t block = 0; wide.nnz() > 0 && block < head_; ++block) {
     const float* panel = panels_.data() + block * wide_ * kBlock;
     float* out = work.sums.data() + block * kBlock;
     for (int64_t row = 0; row < grouped; row += kRowGroup) {
@@ -233,14 +253,16 @@ void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const 
 
   const std::span runs(work.runs.data() + work.run_starts[row],
                        work.runs.data() + work.run_starts[row + 1]);
-  int64_t touched = work.wide.view().length(row) * labels();
+  int64_t touched = 0;
   for (const auto& run : runs) touched += run.end - run.begin;
   // With few labels touched, scan only until no untouched label can enter, then revisit postings.
   const bool revisit = 20 * touched < labels();
   const auto scan = kernels().scan;
   int64_t block = 0;
-  while (block < blocks_ && !(revisit && tops_[block] <= floor && std::ssize(best) == ranking.k) &&
-         !(revisit && tops_[block] < floor)) {
+  const auto out_of_reach = [&](float top) {
+    return top < floor || (top == floor && std::ssize(best) == ranking.k);
+  };
+  while (block < blocks_ && !(revisit && block >= head_ && out_of_reach(tops_[block]))) {
     const int64_t end = revisit ? block + 1 : blocks_;
     uint32_t mask = 0;
     block = scan(sums, bounds_.data(), tops_.data(), block, end, floor, &mask);
@@ -282,7 +304,9 @@ void Scorer::all(const ScorerInput& input, float* scores, const Runner& runner) 
   for_each_row(input, runner, [&](int64_t row, int64_t tile_row, Workspace& work) {
     float* sums = work.sums.data() + tile_row * blocks_ * kBlock;
     for (int64_t place = 0; place < labels(); ++place) {
-      scores[row * labels() + label_at_[place]] = sums[place] + intercepts_[place];
+      const bool active = bounds_[place] > -kInfinity;
+      scores[row * labels() + label_at_[place]] =
+          active ? sums[place] + intercepts_[place] : kNever;
     }
     std::fill_n(sums, blocks_ * kBlock, 0.0f);
   });

@@ -10,6 +10,9 @@
 
 namespace lxc {
 
+// The score of a label that is not active. Finite, so that metrics accept it.
+constexpr float kNever = -1e30f;
+
 // Sparse features, then `width` dense ones (rows x width), which come from landmark models.
 struct ScorerInput {
   CsrView sparse;
@@ -36,11 +39,11 @@ struct Ranking {
 // Safe to call from many threads. A row's scores do not depend on the rows around it.
 class Scorer {
  public:
-  // `weights`: features x labels, in one or more bands of rows. A label whose intercept is minus
-  // infinity is never ranked. With `boosts` (each >= 0), labels rank by
+  // `weights`: features x labels, in one or more bands of rows. Only `active` labels are ranked,
+  // and which are changes no score. With `boosts` (each >= 0), labels rank by
   // log probability + boost.
   Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts,
-         std::span<const float> boosts);
+         std::span<const bool> active, std::span<const float> boosts);
   ~Scorer();
 
   int64_t features() const { return static_cast<int64_t>(lists_.size()); }
@@ -57,13 +60,14 @@ class Scorer {
     int32_t place;
     float weight;
   };
-  // A feature's postings, or with count < 0 its row in the panels.
+  // A feature's postings, and its row in the panels or -1.
   struct List {
     int64_t start;
-    int64_t count;
+    int32_t count, panel_row;
   };
   struct Workspace;
 
+  void index(const std::vector<CsrView>& weights, const std::vector<int32_t>& place_of);
   template <class Finish>
   void for_each_row(const ScorerInput& input, const Runner& runner, const Finish& finish) const;
   void load_tile(const ScorerInput& input, int64_t begin, int64_t end, Workspace& work) const;
@@ -79,9 +83,9 @@ class Scorer {
 
   std::vector<List> lists_;
   std::vector<Posting> postings_;
-  // Features that weigh on many labels: blocks x wide features x kBlock.
+  // Weights of the features with many, on the leading blocks: head x wide features x kBlock.
   std::vector<float> panels_;
-  int64_t wide_ = 0;
+  int64_t wide_ = 0, head_ = 0;
 
   // Workspaces outlive a call, as a one-row call would otherwise be all allocation.
   mutable std::mutex idle_lock_;

@@ -93,7 +93,7 @@ def test_forgetting_rare_terms_changes_no_other_value():
 
 def test_text_with_no_known_word_gets_no_tags():
     tagger = lx.Tagger().fit(["baking bread", "roasting meat"], [["a1"], ["b2"]])
-    tags = tagger.tag(["", "...", "breadth", "bread"], k=1)
+    tags = tagger.tag(["", "...", "shortbread", "breads"], k=1)
     assert [[label for label, _ in row] for row in tags] == [[], [], [], ["a1"]]
     assert tagger.model_.featuriser.transform_counted(["bread and meat"])[1:] == (3, 1)
 

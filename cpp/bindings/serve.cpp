@@ -39,17 +39,20 @@ py::tuple scale(const Array<Value>& data, const std::optional<Array<int32_t>>& i
 void bind_scorer(py::module_& module) {
   py::class_<Scorer>(module, "Scorer")
       .def(py::init([](const std::vector<py::object>& bands, const Array<float>& intercepts,
-                       const Array<float>& boosts) {
+                       const Array<bool>& active, const Array<float>& boosts) {
         std::deque<CsrArg> held;
         std::vector<CsrView> views;
         for (const py::object& band : bands) {
           views.push_back(held.emplace_back(band).view);
           require(views.back().cols == intercepts.size(), "each label needs an intercept");
         }
+        require(active.size() == intercepts.size(), "each label must be active or not");
         require(boosts.size() == 0 || boosts.size() == intercepts.size(),
                 "each label needs a boost");
-        return without_gil(
-            [&] { return std::make_unique<Scorer>(views, span_of(intercepts), span_of(boosts)); });
+        return without_gil([&] {
+          return std::make_unique<Scorer>(views, span_of(intercepts), span_of(active),
+                                          span_of(boosts));
+        });
       }))
       .def("top",
            [](const Scorer& scorer, const py::object& X, const Dense& dense, int64_t k,
@@ -79,6 +82,7 @@ void bind_scorer(py::module_& module) {
 
 void bind_serve(py::module_ module) {
   bind_scorer(module);
+  module.attr("NEVER") = kNever;
 
   module.def("product", [](const py::object& left, const Array<float>& right, int threads) {
     const CsrArg a(left);

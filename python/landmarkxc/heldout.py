@@ -103,10 +103,11 @@ def validation_labels(
     """Return validation labels in a model's columns."""
     truth, _ = as_labels(Y, labels or range(n_labels))
     check_rows(n_rows, truth, "validation")
-    if truth.shape[1] < n_labels:
+    if truth.shape[1] < n_labels and labels is not None:
         raise DataError(f"the validation Y has {truth.shape[1]} labels; training had {n_labels}")
     if not (truth.indices < n_labels).any():
         raise DataError("none of the validation labels occurs in the training data")
+    truth.resize((n_rows, max(n_labels, truth.shape[1])))
     return truth
 
 

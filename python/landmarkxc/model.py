@@ -21,9 +21,6 @@ from landmarkxc.resources import require_memory, thread_count
 from landmarkxc.scaling import Scaling, as_rows
 from landmarkxc.sparse import NOTHING, Array, Csr
 
-NEVER = -1e30
-"""The raw score of a label that is never predicted. Finite, so that metrics accept it."""
-
 _BLOCK_ENTRIES = 2**22
 
 
@@ -165,7 +162,7 @@ class Model(Frozen):
         ]
 
     def decision_function(self, data: Any, n_jobs: int | None = None) -> Array:
-        """Return every raw score, as dense rows x labels."""
+        """Return every raw score, as dense rows x labels. A label never predicted has -1e30."""
         return self.raw_scores(self.features(data, n_jobs), n_jobs)
 
     def raw_scores(self, X: Csr, n_jobs: int | None = None) -> Array:
@@ -174,16 +171,14 @@ class Model(Frozen):
         require_memory(size, "a score for every row and label", "use predict_topk")
         scorer, n_threads = self._scorer(0.0), thread_count(n_jobs)
         found = [scorer.all(*inputs, n_threads) for inputs in self._inputs(X, n_threads)]
-        scores = found[0] if len(found) == 1 else np.vstack(found)
-        np.maximum(scores, NEVER, out=scores)
-        return scores
+        return found[0] if len(found) == 1 else np.vstack(found)
 
     def predict_proba(self, data: Any, n_jobs: int | None = None) -> Array:
         """Return every probability, dense. Without calibration, scores are clipped to [0, 1]."""
         X = self.features(data, n_jobs)
         scores = self.raw_scores(X, n_jobs)
         if self.featuriser is not None:
-            scores[np.diff(X.indptr) == 0] = NEVER
+            scores[np.diff(X.indptr) == 0] = _core.serve.NEVER
         return self.probabilities(scores) if self.calibrated else scores.clip(0, 1)
 
     def probabilities(self, raw_scores: Array) -> Array:
@@ -270,7 +265,8 @@ class Model(Frozen):
         if (scorer := self._scorers.get(tail_power)) is None:
             scorer = _core.serve.Scorer(
                 [self.direct.matrix(), *(term.mix.matrix() for term in self.terms)],
-                np.where(self.active, self.direct.intercepts, -np.inf),
+                self.direct.intercepts,
+                self.active,
                 self._boosts(tail_power) if tail_power else NOTHING,
             )
             if len(self._scorers) > 1:

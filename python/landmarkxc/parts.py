@@ -63,7 +63,8 @@ class Weights(Frozen):
 
     @cached_property
     def _scorer(self) -> _core.serve.Scorer:
-        return _core.serve.Scorer([self.matrix()], self.intercepts, NOTHING)
+        every = np.ones(self.n_outputs, bool)
+        return _core.serve.Scorer([self.matrix()], self.intercepts, every, NOTHING)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,12 @@ from collections.abc import Sequence
 
 from landmarkxc.sparse import Array, CsrFields, CsrLike
 
+NEVER: float
+
 class Scorer:
-    def __init__(self, bands: Sequence[CsrLike], intercepts: Array, boosts: Array, /) -> None: ...
+    def __init__(
+        self, bands: Sequence[CsrLike], intercepts: Array, active: Array, boosts: Array, /
+    ) -> None: ...
     def top(
         self,
         X: CsrLike,
