@@ -169,6 +169,15 @@ def test_scores_follow_the_formula(alpha, outliers):
     np.testing.assert_allclose(model.decision_function(X), wanted, atol=2e-3)
 
 
+def test_require_gain_keeps_the_landmark_regressor_only_where_it_pays():
+    X, _ = embeddings(1500, 4)
+    curved = (X * np.roll(X, 1, axis=1) > 0.3).astype(np.int8)
+    assert fit(X, curved, regressor="rbf", require_gain=True).terms
+    separable = X * (np.abs(X) == np.abs(X).max(axis=1, keepdims=True)) != 0
+    assert fit(separable, separable, regressor="rbf").terms
+    assert not fit(separable, separable, regressor="rbf", require_gain=True).terms
+
+
 def test_landmarks_may_be_given_or_absent():
     X, Y = long_tail()
     assert fit(X, Y, landmarks=[4, "2"]).landmarks.tolist() == [4, 2]

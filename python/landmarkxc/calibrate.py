@@ -71,6 +71,16 @@ def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
     return replace(frame, a=tuple(fitted[:n]), c=tuple(fitted[n : 2 * n]), beta=beta)
 
 
+def extra_pays(blend: Blend, held: HeldOut) -> bool:
+    """Tell whether (H - F_S) Z raises mean P@k by over half a standard error."""
+    with_it, without = (
+        held.gains(fit_calibration(option, held).apply(option))[0]
+        for option in (blend, replace(blend, extra=()))
+    )
+    gains = with_it - without
+    return bool(gains.mean() > gains.std() / np.sqrt(held.size) / 2)
+
+
 @dataclass(frozen=True)
 class Level:
     """A rising map from scores to log-odds, the same for all labels: a line with one bend."""

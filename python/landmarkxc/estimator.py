@@ -43,6 +43,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     regressor_options: Options = None
     outlier_regressor_options: Options = None
     calibrate: bool = Settings.calibrate
+    require_gain: bool = Settings.require_gain
     max_loss: float | None = Settings.max_loss
     n_jobs: int | None = None
     random_state: int | None = Settings.random_state

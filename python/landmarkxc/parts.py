@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,8 @@ from landmarkxc.contracts import Predictor
 from landmarkxc.errors import PluginError
 from landmarkxc.frozen import Frozen
 from landmarkxc.sparse import NOTHING, Array, Csr
+
+_BATCH_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +79,17 @@ class Part:
     n_outputs: int
 
     def outputs(self, X: Csr | Array, n_threads: int) -> Array:
-        """Return dense rows x outputs."""
+        """Return dense rows x outputs. The batches are the same on any number of threads."""
+        batches = [
+            X.band(at, at + _BATCH_ROWS) if isinstance(X, Csr) else X[at : at + _BATCH_ROWS]
+            for at in range(0, X.shape[0], _BATCH_ROWS)
+        ]
+        if n_threads == 1 or len(batches) == 1:
+            return np.vstack([self._predict(batch) for batch in batches])
+        with ThreadPoolExecutor(n_threads) as pool:
+            return np.vstack(list(pool.map(self._predict, batches)))
+
+    def _predict(self, X: Csr | Array) -> Array:
         batch = X.to_scipy().sorted_indices() if isinstance(X, Csr) else X
         result = np.asarray(self.predictor.predict(batch), np.float32)
         if result.shape != (X.shape[0], self.n_outputs) or not np.isfinite(result).all():

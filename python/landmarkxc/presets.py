@@ -10,5 +10,5 @@ PRESETS: dict[str, dict[str, Any]] = {
         "calibrate": False,
         "max_loss": None,
     },
-    "accurate": {"n_landmarks": 300, "regressor": "rbf", "max_loss": None},
+    "accurate": {"n_landmarks": 300, "regressor": "rbf", "require_gain": True, "max_loss": None},
 }

@@ -41,6 +41,8 @@ class Settings:
     regressor_options: Mapping[str, Any] | None = None
     outlier_regressor_options: Mapping[str, Any] | None = None
     calibrate: bool = True
+    require_gain: bool = False
+    """Leave `regressor` out of the model unless it raises held-out precision."""
     max_loss: float | None = 0.001
     """POP's epsilon. None keeps every weight, as a float."""
     random_state: int | None = 0

@@ -152,6 +152,10 @@ class Stages:
             n_rows=corpus.X.shape[0],
         )
 
+    def drop_landmark_regressor(self) -> None:
+        """Leave H out of later blends."""
+        del self._regressors["regressor"]
+
     def describe(self) -> dict[str, Any]:
         """Name each regressor that was fitted, with the settings that it chose."""
         return {

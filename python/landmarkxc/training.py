@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 import numpy as np
 
 from landmarkxc import pop
-from landmarkxc.calibrate import Calibration, Level, fit_calibration, fit_level
+from landmarkxc.calibrate import Calibration, Level, extra_pays, fit_calibration, fit_level
 from landmarkxc.combine import Blend
 from landmarkxc.errors import DataError
 from landmarkxc.featurise import Featuriser, as_texts
@@ -156,6 +156,9 @@ def _fit(corpus: Corpus, settings: Settings, run: Run, options: Options) -> Fit:
             held = HeldOut(X, Y, counts, len(kept), run.n_threads)
 
     blend = stages.blend(rows)
+    if settings.require_gain and blend.extra and held is not None and not extra_pays(blend, held):
+        stages.drop_landmark_regressor()
+        blend = replace(blend, extra=())
     finish = _Finish(blend, held, settings, run)
     if rows is not None:
         del blend
