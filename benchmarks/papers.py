@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 import time
 from pathlib import Path
@@ -17,7 +16,7 @@ from datasets import TITLES
 from landmarkxc.presets import PRESETS
 from landmarkxc.training import Settings, train
 from papers_large import SHAPES, SOLVES
-from record import DOCS, Results, number, percent, table, verdict
+from record import Results, number, percent, table, verdict
 
 KS = (1, 3, 5)
 COST = ("Wall s", "CPU s", "Peak GB")
@@ -211,22 +210,12 @@ SECTIONS = {
 }
 
 
-def publish(section, blocks, results):
-    machines = sorted({row["machine"] for rows in results.groups.values() for row in rows.values()})
-    text = "\n\n".join([*blocks, *(f"Measured on {machine}." for machine in machines)])
-    print(text, end="\n\n")
-    if not results.trial:
-        page = DOCS / "papers.md"
-        marked = f"(?s)(?<=<!-- {section} -->).*(?=<!-- /{section} -->)"
-        page.write_text(re.sub(marked, f"\n{text}\n", page.read_text("utf-8")), "utf-8")
-
-
 def main():
     sets = [*(n for n in TITLES if n != datasets.TEN_TIMES), *FULL_SETS, "embeddings"]
     args = harness.start(harness.options(__doc__, sections=SECTIONS, sets=sets))
     for name in args.sections:
         results = Results(f"papers-{name}", args)
-        publish(name, SECTIONS[name](results, args), results)
+        results.publish(name, *SECTIONS[name](results, args), page="papers.md")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Keep results as JSON, and write them as tables into marked sections of docs/benchmarks.md."""
+"""Keep results as JSON, and write them as tables into marked sections of the pages in docs/."""
 
 import json
 import operator
@@ -32,7 +32,7 @@ class Results:
     def of(self, group):
         return self.groups.get(group, {})
 
-    def publish(self, section, *blocks):
+    def publish(self, section, *blocks, page="benchmarks.md"):
         """Print the blocks, and put them between `<!-- section -->` and `<!-- /section -->`."""
         machines = {row["machine"] for rows in self.groups.values() for row in rows.values()}
         if not machines:
@@ -40,11 +40,11 @@ class Results:
         text = "\n\n".join([*blocks, f"Measured on {'; '.join(sorted(machines))}."])
         print(text, end="\n\n")
         if not self.trial:
-            page = DOCS / "benchmarks.md"
+            path = DOCS / page
             opening, closing = f"<!-- {section} -->", f"<!-- /{section} -->"
-            before, rest = page.read_text("utf-8").split(opening)
+            before, rest = path.read_text("utf-8").split(opening)
             after = rest.split(closing)[1]
-            page.write_text(f"{before}{opening}\n{text}\n{closing}{after}", "utf-8")
+            path.write_text(f"{before}{opening}\n{text}\n{closing}{after}", "utf-8")
 
 
 def earlier(group):

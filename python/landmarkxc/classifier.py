@@ -28,6 +28,7 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     score_options, propagator_options, regressor_options, outlier_regressor_options : keywords
         for each of those parts.
     calibrate : whether to turn scores into probabilities, on held-out rows.
+    require_gain : leave `regressor` out of the model unless it raises held-out precision.
     max_loss : the most that pruning may cost in mean P@k and mean PSP@k (epsilon); None keeps all.
     n_jobs : threads; None is every CPU. The result does not depend on it.
     random_state : the seed.
