@@ -312,6 +312,12 @@ void Scorer::all(const ScorerInput& input, float* scores, const Runner& runner) 
   });
 }
 
+void to_probabilities(std::span<float> scores, const Link& link, const Runner& runner) {
+  parallel_for(runner, std::ssize(scores), 1 << 14, [&](int64_t begin, int64_t end, int) {
+    for (float& score : scores.subspan(begin, end - begin)) score = sigmoid(link.logit(score));
+  });
+}
+
 void product(const CsrView& left, const float* right, int64_t width, float* out,
              const Runner& runner) {
   const auto multiply_row = kernels().multiply_row;

@@ -92,6 +92,9 @@ class Scorer {
   mutable std::vector<std::unique_ptr<Workspace>> idle_;
 };
 
+// Turns scores into probabilities, in place.
+void to_probabilities(std::span<float> scores, const Link& link, const Runner& runner);
+
 // out (rows x width) = left x right, for a dense row-major `right` (left.cols x width).
 void product(const CsrView& left, const float* right, int64_t width, float* out,
              const Runner& runner);

@@ -1,7 +1,11 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
+
+# A background job starts with SIGINT ignored, which the children in Ctrl-C tests would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def shared_folder(name):

@@ -49,7 +49,7 @@ def test_second_run_does_only_what_is_missing(sources, tmp_path):
 
 def test_outputs_are_never_mixed(sources, tmp_path):
     tag_files("m.lxc", sources[:2], "out")
-    helpdesk.model().rescaled(2, 0).save("other.lxc")
+    helpdesk.Level(2, 0).apply(model()).save("other.lxc")
     (tmp_path / "sub").mkdir()
     (twin := tmp_path / "sub" / sources[0].name).write_text(json.dumps({"text": "a"}))
     for arguments, message in [
@@ -66,7 +66,7 @@ def test_outputs_are_never_mixed(sources, tmp_path):
 
 
 def test_model_replaced_during_a_job_is_noticed(sources):
-    helpdesk.model().rescaled(3, 0).save("m.lxc")
+    helpdesk.Level(3, 0).apply(model()).save("m.lxc")
 
     class Replacing(ThreadPoolExecutor):
         def submit(self, *call):

@@ -88,9 +88,8 @@ print(os.waitpid(child, 0)[1], checksum() == before)
 @posix
 def test_ctrl_c_stops_a_fit_in_the_core():
     code = """
-import signal, landmarkxc.training as t
+import landmarkxc.training as t
 from generated import long_tail
-signal.signal(signal.SIGINT, signal.default_int_handler)
 options = {"epochs": 500}
 settings = t.Settings(0, outlier_regressor="screened", outlier_regressor_options=options)
 def report(stage, share):

@@ -84,6 +84,12 @@ void bind_serve(py::module_ module) {
   bind_scorer(module);
   module.attr("NEVER") = kNever;
 
+  module.def("to_probabilities", [](Array<float> scores, float knot, float steepness, int threads) {
+    const std::span values(scores.mutable_data(), scores.size());
+    without_gil([&] { to_probabilities(values, {knot, steepness}, runner(threads)); });
+    return scores;
+  });
+
   module.def("product", [](const py::object& left, const Array<float>& right, int threads) {
     const CsrArg a(left);
     require(right.ndim() == 2 && right.shape(0) == a.view.cols, "the shapes do not multiply");

@@ -155,11 +155,11 @@ class Model(Frozen):
             threshold = self.threshold_for(precision)
         k = min(k, self.n_labels) if isinstance(k, int) else k
         top = self.predict_topk(texts, k, threshold=threshold, tail_power=tail_power, n_jobs=n_jobs)
-        name = str if self.labels is None else self.labels.__getitem__
-        return [
-            [(name(label), score) for label, score in zip(ids, scores, strict=True) if label >= 0]
-            for ids, scores in zip(top.indices.tolist(), top.scores.tolist(), strict=True)
-        ]
+        rows = map(zip, self._label_table[top.indices].tolist(), top.scores.tolist())
+        tags: list[list[tuple[str, float]]] = list(map(list, rows))
+        for row in (top.indices[:, -1:] < 0).nonzero()[0]:
+            del tags[row][np.count_nonzero(top.indices[row] >= 0) :]
+        return tags
 
     def decision_function(self, data: Any, n_jobs: int | None = None) -> Array:
         """Return every raw score, as dense rows x labels. A label never predicted has -1e30."""
@@ -179,15 +179,13 @@ class Model(Frozen):
         scores = self.raw_scores(X, n_jobs)
         if self.featuriser is not None:
             scores[np.diff(X.indptr) == 0] = _core.serve.NEVER
-        return self.probabilities(scores) if self.calibrated else scores.clip(0, 1)
+        if not self.calibrated:
+            return scores.clip(0, 1)
+        return _core.serve.to_probabilities(scores, *self.bend, thread_count(n_jobs))
 
     def probabilities(self, raw_scores: Array) -> Array:
         """Return what a calibrated model reports for these raw scores."""
-        from scipy.special import expit
-
-        knot, steepness = self.bend
-        chances: Array = expit(raw_scores + (steepness - 1) * np.minimum(raw_scores - knot, 0))
-        return chances
+        return _core.serve.to_probabilities(np.array(raw_scores, np.float32), *self.bend, 1)
 
     def threshold_for(self, precision: float) -> float:
         """Return the lowest threshold whose tags reached `precision` on held-out rows."""
@@ -256,6 +254,10 @@ class Model(Frozen):
         for start in range(0, X.shape[0], size):
             rows = X.band(start, start + size)
             yield rows, np.hstack([term.outputs(rows, n_threads) for term in self.terms])
+
+    @cached_property
+    def _label_table(self) -> Array:
+        return np.array(self.labels or list(map(str, range(self.n_labels))), object)
 
     @cached_property
     def _scorers(self) -> dict[float, _core.serve.Scorer]:

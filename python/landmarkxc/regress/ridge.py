@@ -24,7 +24,7 @@ _SOLVERS: dict[str, type[Primal | Dual | ConjugateGradients]] = {
     "cg": ConjugateGradients,
 }
 _LARGEST_FACTOR = 20_000
-_SEARCH_ORDER = 3072
+_SEARCH_ORDER = 2048
 _SEARCH_ROWS = 16_384
 _BLOCK_ENTRIES = 2**23
 
