@@ -12,6 +12,7 @@ from distributed.diagnostics.plugin import SchedulerPlugin
 import helpdesk
 import landmarkxc as lx
 from landmarkxc.batch import TagOptions, tag_file
+from landmarkxc.calibrate import Level
 from landmarkxc.cli import main
 from landmarkxc.cluster import dask_executor, tag_files
 
@@ -49,7 +50,7 @@ def test_second_run_does_only_what_is_missing(sources, tmp_path):
 
 def test_outputs_are_never_mixed(sources, tmp_path):
     tag_files("m.lxc", sources[:2], "out")
-    helpdesk.Level(2, 0).apply(model()).save("other.lxc")
+    Level(2, 0).apply(helpdesk.model()).save("other.lxc")
     (tmp_path / "sub").mkdir()
     (twin := tmp_path / "sub" / sources[0].name).write_text(json.dumps({"text": "a"}))
     for arguments, message in [
@@ -66,7 +67,7 @@ def test_outputs_are_never_mixed(sources, tmp_path):
 
 
 def test_model_replaced_during_a_job_is_noticed(sources):
-    helpdesk.Level(3, 0).apply(model()).save("m.lxc")
+    Level(3, 0).apply(helpdesk.model()).save("m.lxc")
 
     class Replacing(ThreadPoolExecutor):
         def submit(self, *call):
