@@ -55,7 +55,7 @@ def test_contributions_add_up_on_features(shift):
 def test_explanations_name_words_and_landmarks():
     [[best]] = lx.explain(helpdesk.model(), ["my printer toner"], 1)
     assert best.label == "printer"
-    assert {word for word, _ in best.features[:2]} == {"printer", "toner"}
+    assert {word for word, _ in best.features[:4]} == {"printer", "print*", "toner", "toner*"}
 
     model = helpdesk.model(outlier_regressor=None)
     landmarks = {model.labels[column] for column in model.landmarks}
