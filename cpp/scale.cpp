@@ -61,6 +61,11 @@ void centre_row(std::span<const double> centres, std::vector<Entry>& entries) {
   }
 }
 
+double signed_power(double value, double power) {
+  const double size = std::abs(value);
+  return std::copysign(power == 0.5 ? std::sqrt(size) : std::pow(size, power), value);
+}
+
 // What brings a row to unit length. Rows whose squares leave a double's range are rescaled first.
 double unit_factor(std::vector<Entry>& entries) {
   double squares = 0;
@@ -91,6 +96,9 @@ Csr scale_rows(const RawRows<Value>& rows, const Scaling& scaling, const Runner&
       if (centred) centre_row(scaling.centres, entries);
       if (!scaling.factors.empty()) {
         for (Entry& entry : entries) entry.value *= scaling.factors[entry.id];
+      }
+      if (scaling.power != 1) {
+        for (Entry& entry : entries) entry.value = signed_power(entry.value, scaling.power);
       }
       const double factor = scaling.unit_rows ? unit_factor(entries) : 1;
       int64_t to = room(row);

@@ -18,9 +18,11 @@ struct RawRows {
   int64_t begin(int64_t row) const { return indices ? indptr[row] : row * cols; }
 };
 
-// x' = (x - centres) * factors, then unit length if asked. Either array may be empty.
+// x' = (x - centres) * factors, its magnitude raised to the power, then unit length if asked.
+// Either array may be empty.
 struct Scaling {
   std::span<const double> centres, factors;
+  double power;
   bool unit_rows;
 };
 

@@ -134,6 +134,16 @@ def test_the_unit_of_the_features_does_not_matter(data, factor):
     np.testing.assert_allclose(found, fit(X, Y, max_loss=None).predict_proba(X), atol=0.01)
 
 
+def test_uneven_rows_are_softened_and_even_ones_are_not(tmp_path):
+    X, Y = long_tail()
+    assert fit(X.sign(), Y).scaling.power == 1
+    X.data *= np.random.default_rng(0).lognormal(0, 1.5, X.nnz).clip(max=20)
+    fit(X, Y).save(tmp_path / "model.lxc")
+    roots = np.sqrt(X.toarray())
+    found = lx.load(tmp_path / "model.lxc").features(X).to_scipy().toarray()
+    np.testing.assert_allclose(found, roots / np.linalg.norm(roots, axis=1)[:, None], atol=1e-6)
+
+
 def test_one_huge_column_does_not_drown_sparse_features():
     X, Y = long_tail()
     prices = np.random.default_rng(0).uniform(1e4, 1e6, (X.shape[0], 1))

@@ -103,13 +103,13 @@ void bind_serve(py::module_ module) {
 
   module.def("scale", [](const py::array& data, const std::optional<Array<int32_t>>& indices,
                          const std::optional<Array<int64_t>>& indptr, int64_t rows, int64_t cols,
-                         const Array<double>& centres, const Array<double>& factors, bool unit_rows,
-                         int threads) {
+                         const Array<double>& centres, const Array<double>& factors, double power,
+                         bool unit_rows, int threads) {
     require(rows >= 0 && cols >= 0 && cols <= INT32_MAX, "X has too many columns");
     for (const auto size : {centres.size(), factors.size()}) {
       require(size == 0 || size == cols, "X has the wrong number of features");
     }
-    const Scaling scaling{span_of(centres), span_of(factors), unit_rows};
+    const Scaling scaling{span_of(centres), span_of(factors), power, unit_rows};
     return py::isinstance<py::array_t<float>>(data)
                ? scale<float>(data, indices, indptr, rows, cols, scaling, threads)
                : scale<double>(data, indices, indptr, rows, cols, scaling, threads);

@@ -61,6 +61,7 @@ class _Manifest(msgspec.Struct):
     calibrated: bool
     bend: tuple[Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)], _Factor]
     unit_rows: bool
+    power: Annotated[float, msgspec.Meta(gt=0, le=1)]
     text: _Text | None
     terms: list[_Term]
     settings: dict[str, Any]
@@ -96,6 +97,7 @@ def encode(model: Model) -> bytes:
         model.calibrated,
         model.bend,
         model.scaling.unit_rows,
+        model.scaling.power,
         text,
         [out.term(f"terms.{number}", term) for number, term in enumerate(model.terms)],
         model.settings,
@@ -143,7 +145,7 @@ def decode(content: bytes) -> Model:
         ),
         calibrated=manifest.calibrated,
         bend=manifest.bend,
-        scaling=Scaling(centres, factors, manifest.unit_rows),
+        scaling=Scaling(centres, factors, manifest.unit_rows, manifest.power),
         featuriser=None if manifest.text is None else source.featuriser(manifest.text, n_features),
         labels=labels,
         label_names=source.strings("labels.names", n_labels),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,22 +16,25 @@ DENSE_SHARE = 0.25
 """Features with more than this share of non-zeros are treated as dense."""
 
 _BLOCK_ENTRIES = 2**20
+_EVEN_ENOUGH = 0.68
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """`(x - centres) * factors`, then unit length if asked. Either array may be empty."""
+    """`(x - centres) * factors` to a power, then unit length if asked. The arrays may be empty."""
 
     centres: Array = field(default_factory=NOTHING.view)
     factors: Array = field(default_factory=NOTHING.view)
     unit_rows: bool = False
+    power: float = 1.0
+    """Applies to magnitudes: signs are kept."""
 
     def apply(self, X: Csr | Array, n_threads: int) -> Csr:
         """Scale the result of `as_rows`, refusing NaN, infinity and ids out of range."""
         if len(self.centres):
             require_memory(8 * X.shape[0] * X.shape[1], "scaling X", "pass fewer rows at a time")
         data, ids, offsets = X[:3] if isinstance(X, Csr) else (X, None, None)
-        how = (self.centres, self.factors, self.unit_rows)
+        how = (self.centres, self.factors, self.power, self.unit_rows)
         return Csr(*_core.serve.scale(data, ids, offsets, X.shape[0], X.shape[1], *how, n_threads))
 
 
@@ -73,8 +76,34 @@ def as_csr(matrix: Any, name: str) -> Csr:
     return Csr.of(matrix)
 
 
-def fit_scaling(X: Csr | Array) -> Scaling:
-    """Standardise dense features; give sparse ones unit rows."""
+def fit_scaling(X: Csr | Array, n_threads: int) -> tuple[Scaling, Csr]:
+    """Standardise dense features; give sparse ones even rows of unit length. Also scale `X`."""
+    scaling = _linear_scaling(X)
+    scaled = scaling.apply(X, n_threads)
+    if scaling.unit_rows and (power := _evening_power(scaled)) != 1:
+        scaling = replace(scaling, power=power)
+        scaled = scaling.apply(X, n_threads)
+    return scaling, scaled
+
+
+def _evening_power(X: Csr) -> float:
+    """Return the mildest power after which a few large values no longer dominate a row.
+
+    A row's evenness, mean(|x|)^2 / mean(x^2), is 1 for binary features and about 0.75 for sublinear
+    TF-IDF. Raw counts and their TF-IDF fall far below that in long documents.
+    """
+    rows = np.flatnonzero(np.diff(X.indptr))
+    sample = X.to_scipy()[rows[:: 1 + len(rows) // 500]]
+    starts, lengths = sample.indptr[:-1], np.diff(sample.indptr)
+    for power in (1.0, 0.75):
+        sizes = np.abs(sample.data, dtype=np.float64) ** power
+        sums, squares = (np.add.reduceat(values, starts) for values in (sizes, sizes**2))
+        if not len(rows) or np.mean(sums**2 / (squares * lengths)) >= _EVEN_ENOUGH:
+            return power
+    return 0.5
+
+
+def _linear_scaling(X: Csr | Array) -> Scaling:
     n_rows, n_features = X.shape
     stored = np.count_nonzero(X.data if isinstance(X, Csr) else X)
     if isinstance(X, Csr):

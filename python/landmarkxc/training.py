@@ -62,8 +62,8 @@ def train(X: Any, Y: Any, settings: Settings, **options: Unpack[Options]) -> Fit
         size = (48 + 8 * run.n_threads) * rows.shape[1] + 200 * Y_.shape[1]
         shape = f"{rows.shape[1]:,} features and {Y_.shape[1]:,} labels"
         require_memory(size, f"training on {shape}", "renumber them without gaps")
-        scaling = fit_scaling(rows)
-        return Corpus(scaling.apply(rows, run.n_threads).to_scipy(), Y_, labels, scaling=scaling)
+        scaling, scaled = fit_scaling(rows, run.n_threads)
+        return Corpus(scaled.to_scipy(), Y_, labels, scaling=scaling)
 
     return _fit(run.cached("corpus", prepare), settings, run, options)
 

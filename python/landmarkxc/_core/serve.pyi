@@ -30,6 +30,7 @@ def scale(
     cols: int,
     centres: Array,
     factors: Array,
+    power: float,
     unit_rows: bool,
     threads: int,
     /,
