@@ -74,7 +74,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
     add_kernels(avx2 "xsimd::fma3<xsimd::avx2>" -mavx2 -mfma)
     # GCC 12 mistakes its own AVX-512 header's undefined vectors for a fault.
     add_kernels(avx512 xsimd::avx512f -mavx512f -mfma
-      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+      "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
   endif()
 else()
   add_kernels(baseline xsimd::emulated<128>)

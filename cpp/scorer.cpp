@@ -14,6 +14,7 @@ namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kLowest = std::numeric_limits<float>::lowest();
+constexpr size_t kCachedLists = 1 << 14;
 
 float sigmoid(float score) { return 1.0f / (1.0f + std::exp(-score)); }
 
@@ -21,13 +22,18 @@ float log_sigmoid(float score) {
   return std::min(score, 0.0f) - std::log1p(std::exp(-std::abs(score)));
 }
 
+// Better candidates sort first: by falling key, then by rising label.
 struct Candidate {
+  uint64_t order;
   float key, score;
-  int32_t label;
-  // Better candidates sort first, so a heap keeps its worst on top.
-  bool operator<(const Candidate& other) const {
-    return key > other.key || (key == other.key && label < other.label);
+
+  Candidate(float by, int32_t label, float reported = 0) : key(by), score(reported) {
+    const auto bits = std::bit_cast<int32_t>(by + 0.0f);  // adding zero turns -0 into 0
+    const auto falling = static_cast<uint32_t>(bits < 0 ? bits : bits ^ INT32_MAX);
+    order = uint64_t{falling} << 32 | static_cast<uint32_t>(label);
   }
+  int32_t label() const { return static_cast<int32_t>(order); }
+  bool operator<(const Candidate& other) const { return order < other.order; }
 };
 
 // A score below which no label can pass the threshold.
@@ -50,7 +56,7 @@ struct Scorer::Workspace {
   std::vector<Run> runs;
   std::vector<size_t> run_starts;
   Csr wide;
-  std::vector<float> groups;
+  std::vector<float> groups, maxima;
   std::vector<Candidate> best;
 };
 
@@ -60,16 +66,17 @@ Scorer::Scorer(const std::vector<CsrView>& weights, std::span<const float> inter
                std::span<const bool> active, std::span<const float> boosts) {
   const auto labels = static_cast<int64_t>(intercepts.size());
   blocks_ = (labels + kBlock - 1) / kBlock;
-  std::vector<Candidate> order(labels);
+  std::vector<Candidate> order;
+  order.reserve(labels);
   for (int32_t label = 0; label < labels; ++label) {
-    order[label] = {intercepts[label] + (boosts.empty() ? 0 : boosts[label]), 0, label};
+    order.emplace_back(intercepts[label] + (boosts.empty() ? 0 : boosts[label]), label);
     if (!(order[label].key < kInfinity)) throw DataError("an intercept is not a finite number");
   }
   std::sort(order.begin(), order.end());
   std::vector<int32_t> place_of(labels);
   bounds_.assign(blocks_ * kBlock, -kInfinity);
   for (int32_t place = 0; place < labels; ++place) {
-    const int32_t label = order[place].label;
+    const int32_t label = order[place].label();
     place_of[label] = place;
     label_at_.push_back(label);
     intercepts_.push_back(intercepts[label]);
@@ -89,7 +96,7 @@ void Scorer::index(const std::vector<CsrView>& weights, const std::vector<int32_
       }
     }
   };
-  // The panels reach as far as it pays: a posting costs about as much as twelve of their entries.
+  // The panels reach as far as it pays: a posting costs about as much as twenty of their entries.
   std::vector<int64_t> filled(blocks_);
   int64_t n_features = 0, stored = 0, long_lists = 0;
   for_each_feature([&](auto ids, const float*, bool is_long) {
@@ -99,7 +106,7 @@ void Scorer::index(const std::vector<CsrView>& weights, const std::vector<int32_
     for (const int32_t id : ids.first(is_long ? ids.size() : 0)) ++filled[place_of[id] / kBlock];
   });
   for (int64_t block = 0, gain = 0, most = 0; block < blocks_; ++block) {
-    gain += 12 * filled[block] - long_lists * kBlock;
+    gain += 20 * filled[block] - long_lists * kBlock;
     if (gain > most) head_ = block + 1;
     most = std::max(most, gain);
   }
@@ -124,6 +131,9 @@ void Scorer::index(const std::vector<CsrView>& weights, const std::vector<int32_
         postings_[to++] = {place, values[i]};
       }
     }
+    const auto first = postings_.begin() + start, last = postings_.begin() + to;
+    const auto lighter = [](const Posting& a, const Posting& b) { return a.weight < b.weight; };
+    if (first != last) std::iter_swap(first, std::max_element(first, last, lighter));
     lists_.push_back({start, static_cast<int32_t>(to - start), row});
   });
   // Many rows share one reading of the panels, as long as their sums stay in cache.
@@ -135,26 +145,38 @@ void Scorer::index(const std::vector<CsrView>& weights, const std::vector<int32_
 void Scorer::load_tile(const ScorerInput& input, int64_t begin, int64_t end,
                        Workspace& work) const {
   const CsrView& X = input.sparse;
-  work.runs.clear();
+  const size_t most = X.indptr[end] - X.indptr[begin] + (end - begin) * input.width;
+  if (work.runs.size() < most) {
+    work.runs.resize(most);
+    work.wide.allocate(most);
+  }
   work.run_starts.assign(1, 0);
   work.wide.indptr.resize(1);
-  work.wide.indices.clear();
-  work.wide.data.clear();
+  const List* lists = lists_.data();
+  const Posting* postings = postings_.data();
+  Workspace::Run* runs = work.runs.data();
+  int32_t* wide_ids = work.wide.indices.data();
+  float* wide_values = work.wide.data.data();
+  int64_t n_runs = 0, n_wide = 0;
+  // Every feature is written to both lists, and kept only where it belongs: nothing to mispredict.
   const auto add = [&](int64_t feature, float x) {
-    const List list = lists_[feature];
-    if (list.panel_row >= 0) work.wide.push(list.panel_row, x);
-    if (list.count > 0) {
-      const Posting* first = postings_.data() + list.start;
-      prefetch(first);
-      work.runs.push_back({first, first + list.count, x});
-    }
+    const List list = lists[feature];
+    wide_ids[n_wide] = list.panel_row;
+    wide_values[n_wide] = x;
+    n_wide += list.panel_row >= 0;
+    prefetch(postings + list.start);
+    runs[n_runs] = {postings + list.start, postings + list.start + list.count, x};
+    n_runs += list.count > 0;
   };
   for (int64_t row = begin; row < end; ++row) {
-    for (int64_t at = X.begin(row); at < X.end(row); ++at) prefetch(&lists_[X.indices[at]]);
-    for (int64_t at = X.begin(row); at < X.end(row); ++at) add(X.indices[at], X.data[at]);
+    const int64_t first = X.begin(row), last = X.end(row);
+    if (lists_.size() > kCachedLists) {
+      for (int64_t at = first; at < last; ++at) prefetch(lists + X.indices[at]);
+    }
+    for (int64_t at = first; at < last; ++at) add(X.indices[at], X.data[at]);
     for (int64_t j = 0; j < input.width; ++j) add(X.cols + j, input.dense[row * input.width + j]);
-    work.run_starts.push_back(work.runs.size());
-    work.wide.end_row();
+    work.run_starts.push_back(n_runs);
+    work.wide.indptr.push_back(n_wide);
   }
 }
 
@@ -165,14 +187,14 @@ void Scorer::multiply_tile(int64_t rows, Workspace& work) const {
   // Both kernels add in the order of the ids, so rows in any other order must not be grouped.
   bool dense = 2 * wide.nnz() > rows * wide_;
   for (int64_t row = 0; dense && row < rows; ++row) {
-    dense = std::is_sorted(wide.indices + wide.begin(row), wide.indices + wide.end(row));
+    dense = rises({wide.indices + wide.begin(row), wide.indices + wide.end(row)});
   }
   const int64_t grouped = dense ? rows - rows % kRowGroup : 0;
   work.groups.assign(grouped * wide_, 0.0f);
   for (int64_t row = 0; row < grouped; ++row) {
     float* group = work.groups.data() + (row - row % kRowGroup) * wide_ + row % kRowGroup;
     for (int64_t at = wide.begin(row); at < wide.end(row); ++at) {
-      group[wide.indices[at] * kRowGroup] += wide.data[at];
+      group[wide.indices[at] * kRowGroup] = wide.data[at];
     }
   }
   for (int64_t block = 0; wide.nnz() > 0 && block < head_; ++block) {
@@ -226,29 +248,44 @@ void Scorer::for_each_row(const ScorerInput& input, const Runner& runner,
   });
 }
 
+// A score that k labels are known to reach, so that few others need be looked at. The likeliest
+// to be best are the leading labels, and the one that each feature weighs most.
+float Scorer::starting_floor(int64_t row, int64_t k, Workspace& work) const {
+  // A boosted label's bound is not its key.
+  if (!boosts_.empty() || k >= labels()) return kLowest;
+  const float* sums = work.sums.data() + row * blocks_ * kBlock;
+  const auto groups = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(2 * k, kBlock)));
+  const int64_t leading = std::min(blocks_, std::max(head_, 32 + k)) * kBlock;
+  work.maxima.assign(groups, -kInfinity);
+  for (size_t i = work.run_starts[row]; leading < labels() && i < work.run_starts[row + 1]; ++i) {
+    const int32_t place = work.runs[i].begin->place;
+    float& most = work.maxima[place & (groups - 1)];
+    most = std::max(most, sums[place] + bounds_[place]);
+  }
+  return kernels().floor_for(sums, bounds_.data(), leading, work.maxima.data(), groups, k);
+}
+
 void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const {
   float* sums = work.sums.data() + row * blocks_ * kBlock;
   auto& best = work.best;
   best.clear();
-  float floor = lowest_passing(ranking);
+  float floor = std::max(lowest_passing(ranking), starting_floor(row, ranking.k, work));
+  std::optional<Candidate> last;  // the k-th best when `best` was last cut down
   const bool filter = ranking.link && ranking.threshold > 0;
   const auto offer = [&](int64_t place, float sum) {
     if (!(sum + bounds_[place] >= floor)) return;
     const float score = sum + intercepts_[place];
     const float logit = ranking.link ? ranking.link->logit(score) : score;
     if (filter && sigmoid(logit) < ranking.threshold) return;
-    const Candidate next{boosts_.empty() ? score : log_sigmoid(logit) + boosts_[place], logit,
-                         label_at_[place]};
-    if (std::ssize(best) < ranking.k) {
-      best.push_back(next);
-      if (std::ssize(best) < ranking.k) return;
-      std::make_heap(best.begin(), best.end());
-    } else if (next < best.front()) {
-      std::pop_heap(best.begin(), best.end());
-      best.back() = next;
-      std::push_heap(best.begin(), best.end());
-    }
-    floor = std::max(floor, best.front().key);
+    const Candidate next(boosts_.empty() ? score : log_sigmoid(logit) + boosts_[place],
+                         label_at_[place], logit);
+    if (last && *last < next) return;
+    best.push_back(next);
+    if (std::ssize(best) / 2 < ranking.k + 2) return;
+    std::nth_element(best.begin(), best.begin() + (ranking.k - 1), best.end());
+    best.erase(best.begin() + ranking.k, best.end());
+    last = best.back();
+    floor = std::max(floor, last->key);
   };
 
   const std::span runs(work.runs.data() + work.run_starts[row],
@@ -259,19 +296,18 @@ void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const 
   const bool revisit = 20 * touched < labels();
   const auto scan = kernels().scan;
   int64_t block = 0;
-  const auto out_of_reach = [&](float top) {
-    return top < floor || (top == floor && std::ssize(best) == ranking.k);
-  };
+  const auto out_of_reach = [&](float top) { return top < floor || (last && top == last->key); };
   while (block < blocks_ && !(revisit && block >= head_ && out_of_reach(tops_[block]))) {
     const int64_t end = revisit ? block + 1 : blocks_;
     uint32_t mask = 0;
-    block = scan(sums, bounds_.data(), tops_.data(), block, end, floor, &mask);
+    float found[kBlock];
+    block = scan(sums, bounds_.data(), tops_.data(), block, end, floor, &mask, found);
     if (block == end) continue;
     for (; mask != 0; mask &= mask - 1) {
-      const int64_t place = block * kBlock + std::countr_zero(mask);
-      offer(place, sums[place]);
+      const int lane = std::countr_zero(mask);
+      offer(block * kBlock + lane, found[lane]);
     }
-    std::fill_n(sums + block++ * kBlock, kBlock, 0.0f);
+    ++block;
   }
   if (block < blocks_) {
     const float top = tops_[block];
@@ -284,6 +320,7 @@ void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const 
     }
   }
   std::sort(best.begin(), best.end());
+  best.erase(best.begin() + std::min(std::ssize(best), ranking.k), best.end());
 }
 
 void Scorer::top(const ScorerInput& input, const Ranking& ranking, int32_t* ids, float* scores,
@@ -292,7 +329,7 @@ void Scorer::top(const ScorerInput& input, const Ranking& ranking, int32_t* ids,
     select(tile_row, ranking, work);
     int64_t at = row * ranking.k;
     for (const Candidate& chosen : work.best) {
-      ids[at] = chosen.label;
+      ids[at] = chosen.label();
       scores[at++] = ranking.link ? sigmoid(chosen.score) : chosen.score;
     }
     std::fill(ids + at, ids + (row + 1) * ranking.k, -1);

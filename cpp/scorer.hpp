@@ -60,7 +60,7 @@ class Scorer {
     int32_t place;
     float weight;
   };
-  // A feature's postings, and its row in the panels or -1.
+  // A feature's postings, heaviest at the front, and its row in the panels or -1.
   struct List {
     int64_t start;
     int32_t count, panel_row;
@@ -72,10 +72,11 @@ class Scorer {
   void for_each_row(const ScorerInput& input, const Runner& runner, const Finish& finish) const;
   void load_tile(const ScorerInput& input, int64_t begin, int64_t end, Workspace& work) const;
   void multiply_tile(int64_t rows, Workspace& work) const;
+  float starting_floor(int64_t row, int64_t k, Workspace& work) const;
   void select(int64_t row, const Ranking& ranking, Workspace& work) const;
 
   // Labels are placed by falling bound (intercept + boost). A block's first bound then covers the
-  // whole block, and the likeliest labels raise the floor early.
+  // whole block.
   std::vector<int32_t> label_at_;
   std::vector<float> intercepts_, boosts_, bounds_, tops_;
   int64_t blocks_, tile_rows_;

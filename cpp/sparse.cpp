@@ -23,6 +23,12 @@ void Csr::allocate(int64_t entries) {
   data.resize(entries);
 }
 
+bool rises(std::span<const int32_t> ids) {
+  int32_t falls = 0;
+  for (size_t i = 1; i < ids.size(); ++i) falls |= ids[i] <= ids[i - 1];
+  return falls == 0;
+}
+
 void check_offsets(const int64_t* indptr, int64_t rows, int64_t stored) {
   if (indptr[0] != 0 || indptr[rows] > stored || !std::is_sorted(indptr, indptr + rows + 1)) {
     throw DataError("malformed sparse matrix: indptr must rise from 0 to the number of values");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 #include <vector>
 
@@ -52,6 +53,9 @@ struct Csr {
   void allocate(int64_t entries);
   void end_row() { indptr.push_back(static_cast<int64_t>(indices.size())); }
 };
+
+// Whether each id is above the one before it.
+bool rises(std::span<const int32_t> ids);
 
 // Throws DataError unless the offsets rise from 0 to at most `stored`.
 void check_offsets(const int64_t* indptr, int64_t rows, int64_t stored);

@@ -21,11 +21,15 @@ struct Kernels {
   // count x kBlock, and the rows of out lie out_stride apart.
   void (*multiply_rows)(const float* weights, const float* x, int64_t count, float* out,
                         int64_t out_stride);
-  // Returns the first block in [block, end) where some sums[i] + bounds[i] >= floor, and sets a
-  // bit of *mask for each such i; or returns end. tops[b] is the largest bound in block b.
-  // The sums of the blocks passed over are reset to zero.
+  // Returns the first block in [block, end) where some sums[i] + bounds[i] >= floor, sets a bit of
+  // *mask for each such i and copies the block's sums to `found`; or returns end. tops[b] is the
+  // largest bound in block b. The sums of the blocks that it reads are reset to zero.
   int64_t (*scan)(float* sums, const float* bounds, const float* tops, int64_t block, int64_t end,
-                  float floor, uint32_t* mask);
+                  float floor, uint32_t* mask, float* found);
+  // Raises maxima[i % groups] to sums[i] + bounds[i] for each i < size, then returns a value that
+  // k of the maxima reach, and seldom more; or minus infinity. Both counts are whole blocks.
+  float (*floor_for)(const float* sums, const float* bounds, int64_t size, float* maxima,
+                     int64_t groups, int64_t k);
 };
 
 // The kernels that this CPU can run, slowest first; null from the end of the list on.

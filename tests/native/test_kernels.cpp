@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <random>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "kernels/kernels.hpp"
@@ -67,17 +68,32 @@ bool scans(const lxc::Kernels& kernels, int64_t blocks) {
 
   int64_t first = start;
   uint32_t bits = 0;
+  std::vector<float> copy(kBlock), expected_copy(kBlock);
   for (; first < blocks; ++first) {
     for (int64_t i = 0; i < kBlock; ++i) {
       bits |= uint32_t{sums[first * kBlock + i] + bounds[first * kBlock + i] >= floor} << i;
+      expected_copy[i] = std::exchange(expected[first * kBlock + i], 0.0f);
     }
     if (bits != 0) break;
-    std::fill_n(&expected[first * kBlock], kBlock, 0.0f);
   }
   uint32_t mask = 0;
-  const int64_t found =
-      kernels.scan(sums.data(), bounds.data(), tops.data(), start, blocks, floor, &mask);
-  return found == first && mask == bits && sums == expected;
+  const int64_t found = kernels.scan(sums.data(), bounds.data(), tops.data(), start, blocks, floor,
+                                     &mask, copy.data());
+  return found == first && mask == bits && sums == expected && (!bits || copy == expected_copy);
+}
+
+bool finds_a_floor(const lxc::Kernels& kernels, int64_t size) {
+  const int64_t groups = kBlock * (1 + size % 3), k = 1 + size % 29;
+  const auto sums = noise(size * kBlock), bounds = noise(size * kBlock);
+  auto maxima = noise(groups), expected = maxima;
+  const float floor =
+      kernels.floor_for(sums.data(), bounds.data(), size * kBlock, maxima.data(), groups, k);
+  for (size_t i = 0; i < sums.size(); ++i) {
+    expected[i % groups] = std::max(expected[i % groups], sums[i] + bounds[i]);
+  }
+  if (maxima != expected) return false;
+  std::sort(expected.rbegin(), expected.rend());
+  return floor <= expected[k - 1] && floor > expected[k - 1] - 0.02f;
 }
 
 }  // namespace
@@ -86,7 +102,7 @@ int main(int argc, char** argv) {
   int failures = 0;
   for (int index = 0; const lxc::Kernels* kernels = lxc::supported_kernels(index); ++index) {
     int wrong = 0, cases = 0;
-    for (auto check : {multiplies_a_row, multiplies_rows_as_single_ones, scans}) {
+    for (auto check : {multiplies_a_row, multiplies_rows_as_single_ones, scans, finds_a_floor}) {
       for (int64_t size = 0; size < 200; ++size, ++cases) wrong += !check(*kernels, size);
     }
     std::printf("%s: %d of %d cases wrong\n", kernels->name, wrong, cases);
