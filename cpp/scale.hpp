@@ -22,7 +22,7 @@ struct RawRows {
 // Either array may be empty.
 struct Scaling {
   std::span<const double> centres, factors;
-  double power;
+  double power;  // 1, 3/4 or 1/2
   bool unit_rows;
 };
 

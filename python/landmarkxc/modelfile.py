@@ -61,7 +61,7 @@ class _Manifest(msgspec.Struct):
     calibrated: bool
     bend: tuple[Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)], _Factor]
     unit_rows: bool
-    power: Annotated[float, msgspec.Meta(gt=0, le=1)]
+    power: Annotated[float, msgspec.Meta(ge=0.5, le=1, multiple_of=0.25)]
     text: _Text | None
     terms: list[_Term]
     settings: dict[str, Any]

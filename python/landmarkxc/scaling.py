@@ -27,7 +27,7 @@ class Scaling:
     factors: Array = field(default_factory=NOTHING.view)
     unit_rows: bool = False
     power: float = 1.0
-    """Applies to magnitudes: signs are kept."""
+    """1, 0.75 or 0.5. It applies to magnitudes: signs are kept."""
 
     def apply(self, X: Csr | Array, n_threads: int) -> Csr:
         """Scale the result of `as_rows`, refusing NaN, infinity and ids out of range."""
