@@ -6,6 +6,8 @@
 namespace lxc {
 namespace {
 
+constexpr size_t kAhead = 24;  // terms whose slots are fetched before they are needed
+
 // The distinct terms of one text, in order of first use.
 class Bag {
  public:
@@ -17,19 +19,23 @@ class Bag {
 
   explicit Bag(bool bigrams) : tokeniser_(bigrams) {}
 
-  const std::vector<Item>& fill(const Text& text) {
+  std::span<const Item> fill(const Text& text) {
     const std::vector<Term>& terms = tokeniser_.split(text);
-    items_.clear();
-    items_.reserve(std::min<size_t>(terms.size(), 4096));
+    size_t count = 0;
     places_.reset(std::min<size_t>(2 * terms.size(), 4096));
     for (const Term& term : terms) {
       const uint64_t hash = hash_term(tokeniser_.spelling(term));
-      const size_t place = places_.insert(hash, items_.size());
-      if (place == items_.size()) items_.push_back({hash, term, 0, 0});
-      ++items_[place].count;
-      items_[place].in_title += term.in_title;
+      if (count == items_.size()) items_.resize(2 * count + 64);
+      // The item is written either way, and kept if the term is new.
+      items_[count] = {hash, term, 0, 0};
+      size_t& place = places_.insert(hash);  // from 1
+      const bool is_new = place == 0;
+      count += is_new;
+      place += is_new * count;
+      ++items_[place - 1].count;
+      items_[place - 1].in_title += term.in_title;
     }
-    return items_;
+    return {items_.data(), count};
   }
 
   std::string_view spelling(const Item& item) const { return tokeniser_.spelling(item.term); }
@@ -76,11 +82,12 @@ Vocabulary count_terms(std::span<const Text> texts, bool bigrams, int64_t min_co
     Counter& counter = counters[t];
     Bag bag(bigrams);
     for (int64_t row = begin; row < end; ++row) {
-      const auto& items = bag.fill(texts[row]);
+      const auto items = bag.fill(texts[row]);
       for (const auto& item : items) counter.tallies.expect(item.hash);
       for (const auto& item : items) {
-        Tally& tally = counter.tallies.insert(item.hash, {nullptr, item.term.size, 0});
-        if (tally.count++ == 0) tally.spelling = counter.keep(bag.spelling(item));
+        Tally& tally = counter.tallies.insert(item.hash);
+        if (tally.count == 0) tally = {counter.keep(bag.spelling(item)), item.term.size, 0};
+        ++tally.count;
       }
     }
   });
@@ -90,9 +97,9 @@ Vocabulary count_terms(std::span<const Text> texts, bool bigrams, int64_t min_co
     counters[own].tallies.for_each([&](uint64_t hash, const Tally& tally) {
       int64_t count = tally.count;
       for (int64_t other = 0; other < std::ssize(counters); ++other) {
-        const Tally* theirs = other == own ? nullptr : counters[other].tallies.find(hash);
-        if (theirs && other < own) return;
-        if (theirs) count += theirs->count;
+        const int64_t theirs = other == own ? 0 : counters[other].tallies.find(hash).count;
+        if (theirs > 0 && other < own) return;
+        count += theirs;
       }
       const std::string_view spelling(tally.spelling, tally.size);
       if (count >= min_count) found[own].emplace_back(spelling, count);
@@ -118,8 +125,15 @@ Featuriser::Featuriser(std::string_view terms, std::span<const float> idf,
   if (std::count(terms.begin(), terms.end(), '\n') != width_) {
     throw DataError("the vocabulary needs one weight for each term");
   }
+  for (int32_t count = 1; count < kUsualCounts; ++count) {
+    for (int32_t in_title = 0; in_title <= count; ++in_title) {
+      frequencies_[count][in_title] = sublinear(count, in_title);
+    }
+  }
   features_.reset(idf.size());
   std::vector<uint64_t> hashes(idf.size());
+  const std::string padded = std::string(terms).append(kSlack, '\0');
+  terms = padded;
   for (uint64_t& hash : hashes) {
     const size_t size = terms.find('\n');
     hash = hash_term(terms.substr(0, size));
@@ -127,8 +141,16 @@ Featuriser::Featuriser(std::string_view terms, std::span<const float> idf,
   }
   for (int32_t id = 0; id < width_; ++id) {
     if (id + 16 < width_) features_.expect(hashes[id + 16]);
-    features_.insert(hashes[id], {id, idf[id]});
+    features_.insert(hashes[id]) = {id, idf[id]};
   }
+}
+
+float Featuriser::frequency(int32_t count, int32_t in_title) const {
+  return count < kUsualCounts ? frequencies_[count][in_title] : sublinear(count, in_title);
+}
+
+float Featuriser::sublinear(int32_t count, int32_t in_title) const {
+  return 1 + std::log(count + (settings_.title_weight - 1) * in_title);
 }
 
 Featurised Featuriser::transform(std::span<const Text> texts, bool sorted,
@@ -142,28 +164,39 @@ Featurised Featuriser::transform(std::span<const Text> texts, bool sorted,
     std::vector<Feature> row;
     int64_t all_words = 0, known_words = 0;
     for (const Text& text : texts.subspan(begin, end - begin)) {
-      const auto& items = bag.fill(text);
-      for (const auto& item : items) features_.expect(item.hash);
-      row.clear();
+      const auto items = bag.fill(text);
+      for (const auto& item : items.first(std::min(items.size(), kAhead)))
+        features_.expect(item.hash);
+      row.resize(items.size());
+      size_t n_known = 0;
       bool any_known = false;
       double squares = 0;
-      for (const auto& item : items) {
-        const Feature* feature = features_.find(item.hash);
-        const float count = item.count + (settings_.title_weight - 1) * item.in_title;
-        float value = feature ? feature->idf : settings_.unknown_idf;
-        if (count != 1) value *= 1 + std::log(count);
-        if (item.term.kind == TermKind::word) {
-          all_words += item.count;
-          known_words += feature ? item.count : 0;
-        }
-        any_known |= feature && item.term.kind <= TermKind::stem;
+      for (size_t i = 0; i < items.size(); ++i) {
+        features_.expect(items[std::min(i + kAhead, items.size() - 1)].hash);
+        const auto& item = items[i];
+        const Feature feature = features_.find(item.hash);
+        const bool known = feature.id >= 0;
+        const float value = frequency(item.count, item.in_title) *
+                            (feature.weight + !known * settings_.unknown_idf);
+        const int32_t n_words = item.count * (item.term.kind == TermKind::word);
+        all_words += n_words;
+        known_words += n_words * known;
+        any_known |= known & (item.term.kind <= TermKind::stem);
         squares += static_cast<double>(value) * value;
-        if (feature) row.push_back({feature->id, value});
+        row[n_known] = {feature.id, value};
+        n_known += known;
       }
+      row.resize(n_known);
       if (any_known && squares > 0) {
         if (sorted) std::sort(row.begin(), row.end(), [](auto& a, auto& b) { return a.id < b.id; });
         const auto factor = static_cast<float>(1 / std::sqrt(squares));
-        for (const auto [id, value] : row) out.push(id, value * factor);
+        const size_t start = out.indices.size();
+        out.indices.resize(start + n_known);
+        out.data.resize(start + n_known);
+        for (size_t i = 0; i < n_known; ++i) {
+          out.indices[start + i] = row[i].id;
+          out.data[start + i] = row[i].weight * factor;
+        }
       }
       out.end_row();
     }

@@ -39,9 +39,15 @@ class Featuriser {
 
  private:
   struct Feature {
-    int32_t id;
-    float idf;
+    int32_t id = -1;
+    float weight = 0;
   };
+  static constexpr int32_t kUsualCounts = 24;
+
+  float sublinear(int32_t count, int32_t in_title) const;
+  float frequency(int32_t count, int32_t in_title) const;  // sublinear, looked up where it can be
+
+  float frequencies_[kUsualCounts][kUsualCounts] = {};
   TermTable<Feature> features_;
   int64_t width_;
   TextSettings settings_;

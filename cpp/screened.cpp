@@ -21,6 +21,8 @@ namespace {
 // A negative row is inside the margin once its features add up to more than kReach.
 constexpr float kIntercept = -1.25f, kReach = -1 - kIntercept;
 constexpr int kMostSearches = 6;
+// Rows of the small problem are padded to a multiple of this, so that loops over them branch less.
+constexpr int kLanes = 4;
 
 struct Entry {
   int32_t id;
@@ -212,7 +214,7 @@ class LabelSolver {
     for (Feature& feature : support_) {
       feature.scale *= static_cast<float>(std::sqrt(plain / stretched));
     }
-    shifted_.assign(support_.size() + 1, static_cast<float>(-settings_.l1));
+    shifted_.assign(support_.size() + 1 + kLanes, static_cast<float>(-settings_.l1));
   }
 
   // Chooses the rows not yet taken that score highest, and above `floor`, on the columns' heads.
@@ -261,7 +263,8 @@ class LabelSolver {
       const auto length = static_cast<int32_t>(X_.length(id));
       const int32_t* features = X_.indices + X_.begin(id);
       const float* values = X_.data + X_.begin(id);
-      if (std::ssize(entries_) < used_ + length + 1) entries_.resize(2 * (used_ + length + 1));
+      const int64_t room = used_ + length + 1 + kLanes;
+      if (std::ssize(entries_) < room) entries_.resize(2 * room);
       Entry* out = entries_.data() + used_;
       int32_t count = 0;
       float squares = 0;
@@ -278,6 +281,10 @@ class LabelSolver {
         out[count++] = {static_cast<int32_t>(support_.size()), sign};
         squares += 1;
       }
+      for (int32_t lane = 0; lane < kLanes; ++lane) {
+        out[count + lane] = {static_cast<int32_t>(support_.size()) + 1 + lane, 0};
+      }
+      count = (count + kLanes - 1) / kLanes * kLanes;
       const auto softness = static_cast<float>(0.5 / (cost * row_weight(id)));
       rows_.push_back(
           {used_, count, id, 1 - sign * kIntercept, softness, 1 / (squares + softness), 0});
@@ -300,17 +307,24 @@ class LabelSolver {
       size_t kept = 0;
       for (const int32_t index : active_) {
         Row& row = rows_[index];
-        const std::span entries(entries_.data() + row.begin, row.count);
-        float product = 0;
-        for (const Entry& entry : entries) {
-          const float sum = shifted[entry.id];
-          product += entry.value * (sum + std::abs(sum));
+        const Entry *first = entries_.data() + row.begin, *last = first + row.count;
+        std::array<float, kLanes> products{};
+        for (const Entry* entry = first; entry != last; entry += kLanes) {
+          for (int lane = 0; lane < kLanes; ++lane) {
+            const float sum = shifted[entry[lane].id];
+            products[lane] += entry[lane].value * (sum + std::abs(sum));
+          }
         }
+        const float product = (products[0] + products[2]) + (products[1] + products[3]);
         const float slack = row.margin - product / 2 - row.alpha * row.softness;
         const float change = std::max(slack * row.step, -row.alpha);
         if (change != 0) {
           row.alpha += change;
-          for (const Entry& entry : entries) shifted[entry.id] += change * entry.value;
+          for (const Entry* entry = first; entry != last; entry += kLanes) {
+            for (int lane = 0; lane < kLanes; ++lane) {
+              shifted[entry[lane].id] += change * entry[lane].value;
+            }
+          }
         }
         // A row outside the margin once the weights have formed sits out the later epochs.
         if (epoch == 0 || row.alpha > 0) {
@@ -351,7 +365,7 @@ class LabelSolver {
   std::vector<Row> rows_;
   std::vector<Entry> entries_;  // slot and signed value
   int64_t used_ = 0;
-  std::vector<float> shifted_;  // one for each slot, then the intercept's
+  std::vector<float> shifted_;  // one for each slot, the intercept's, then the padding's
 };
 
 }  // namespace

@@ -5,17 +5,32 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <functional>
 #include <string_view>
 #include <vector>
 
 #include "prefetch.hpp"
 #include "sparse.hpp"
+#include "tokenise.hpp"
 
 namespace lxc {
 
+// `term` must be followed by kSlack readable bytes. Nearly all terms take one turn of the loop, so
+// unlike a general hash this one has no branch that depends on their length.
 inline uint64_t hash_term(std::string_view term) {
-  return std::max<uint64_t>(std::hash<std::string_view>()(term), 1);  // 0 marks a free slot
+  const auto mix = [](uint64_t x) {  // SplitMix64's bijection
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
+  };
+  static constexpr uint64_t kMasks[] = {~uint64_t{0}, ~uint64_t{0}, 0, 0};
+  uint64_t hash = 0;
+  for (size_t at = 0; at < term.size(); at += 16) {
+    const char* mask =
+        reinterpret_cast<const char*>(kMasks) + 16 - std::min<size_t>(term.size() - at, 16);
+    const auto part = [&](size_t i) { return eight_bytes(&term[at] + i) & eight_bytes(mask + i); };
+    hash = mix(hash + part(0) + mix(hash ^ part(8)));
+  }
+  return std::max<uint64_t>(hash, 1);  // 0 marks a free slot
 }
 
 template <class Value>
@@ -32,19 +47,15 @@ class TermTable {
 
   void expect(uint64_t hash) const { prefetch(&slots_[home(hash)]); }
 
-  const Value* find(uint64_t hash) const {
-    const Slot& slot = slots_[locate(hash)];
-    return slot.hash ? &slot.value : nullptr;
-  }
+  // Returns the term's value, which is Value{} if the term is absent.
+  const Value& find(uint64_t hash) const { return slots_[locate(hash)].value; }
 
-  // Returns the term's value, which is `fresh` if the term is new.
-  Value& insert(uint64_t hash, const Value& fresh) {
+  // As find, but adds an absent term.
+  Value& insert(uint64_t hash) {
     if (4 * size_ > 3 * slots_.size()) grow();
     Slot& slot = slots_[locate(hash)];
-    if (!slot.hash) {
-      slot = {hash, fresh};
-      ++size_;
-    }
+    size_ += slot.hash == 0;
+    slot.hash = hash;
     return slot.value;
   }
 
@@ -65,7 +76,8 @@ class TermTable {
 
   size_t locate(uint64_t hash) const {
     size_t at = home(hash);
-    while (slots_[at].hash != hash && slots_[at].hash != 0) at = home(at + 1);
+    // One branch for "found" and "free", as which of them it will be cannot be predicted.
+    while (std::min(slots_[at].hash ^ hash, slots_[at].hash) != 0) at = home(at + 1);
     return at;
   }
 

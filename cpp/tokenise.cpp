@@ -23,6 +23,19 @@ struct Character {
 
 bool is_ascii_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
 
+constexpr uint64_t kEachByte = 0x0101010101010101, kHighBits = 0x80 * kEachByte;
+
+// Counts the ASCII letters and digits at the start, testing eight bytes at once.
+size_t ascii_letters(const char* at) {
+  for (size_t count = 0;; count += 8) {
+    const uint64_t bytes = eight_bytes(at + count), low = bytes & ~kHighBits;
+    const auto from = [&](int c) { return low + (0x80 - c) * kEachByte; };  // in the high bits
+    const uint64_t letters = (from('a') & ~from('z' + 1)) | (from('0') & ~from('9' + 1));
+    const uint64_t others = (~letters | bytes) & kHighBits;
+    if (others != 0) return count + std::countr_zero(others) / 8;
+  }
+}
+
 char lower(uint32_t c) { return static_cast<char>(c + (c - 'A' < 26 ? 32 : 0)); }
 
 // Thai, Lao, Myanmar and Khmer. utf8proc has no script property.
@@ -124,9 +137,9 @@ size_t Tokeniser::add_unspaced(size_t begin, size_t end) {
   return at;
 }
 
-void Tokeniser::find_words() {
-  const char* bytes = bytes_.c_str();
-  for (size_t at = 0, end = bytes_.size(); at < end;) {
+void Tokeniser::find_words(size_t end) {
+  const char* bytes = bytes_.data();
+  for (size_t at = 0; at < end; at += bytes[at] == ' ') {
     const size_t begin = at;
     Character next = character_at(bytes + at);
     if (next.type == Class::wide || next.type == Class::unspaced) {
@@ -137,7 +150,7 @@ void Tokeniser::find_words() {
     if (next.type == Class::symbol) add(begin, at, TermKind::word);
     if (next.type != Class::letter) continue;
     for (;; at += next.size) {
-      while (is_ascii_letter(bytes[at])) ++at;
+      at += ascii_letters(bytes + at);
       next = character_at(bytes + at);
       if (next.type != Class::letter && next.type != Class::mark) break;
     }
@@ -150,9 +163,9 @@ void Tokeniser::find_words() {
 }
 
 // The title is the first line that has a word. A text of one short line is all title.
-void Tokeniser::mark_title() {
+void Tokeniser::mark_title(size_t end) {
   if (terms_.empty()) return;
-  const size_t line_end = std::min(bytes_.find('\n', terms_[0].begin), bytes_.size());
+  const size_t line_end = std::min(bytes_.find('\n', terms_[0].begin), end);
   size_t count = 0;
   while (count < terms_.size() && terms_[count].begin < line_end) ++count;
   if (count > kLongestTitle && count == terms_.size()) return;
@@ -165,22 +178,28 @@ void Tokeniser::mark_title() {
 // Inflected forms share a stem, in any language that inflects at the end.
 void Tokeniser::add_stems(size_t words) {
   size_t to = bytes_.size();
-  bytes_.resize(to + words * (4 * kStem + 1));
+  size_t count = terms_.size();
+  bytes_.resize(to + words * (4 * kStem + 1) + kSlack);
+  terms_.resize(count + words);
   char* bytes = bytes_.data();
+  // A stem is written for every word, and kept where the word is long enough.
   for (size_t i = 0; i < words; ++i) {
     const Term word = terms_[i];
-    if (word.size < kStem) continue;
-    size_t size = 0, characters = 0;
-    for (; characters < kStem && size < word.size; ++characters) {
-      do ++size;
-      while (size < word.size && (bytes[word.begin + size] & 0xC0) == 0x80);
+    size_t size = kStem;
+    if ((eight_bytes(bytes + word.begin) & kHighBits) << (64 - 8 * kStem)) {
+      size = 0;
+      for (size_t characters = 0; characters < kStem; ++characters) {
+        do ++size;
+        while (size < word.size && (bytes[word.begin + size] & 0xC0) == 0x80);
+      }
     }
-    if (characters < kStem) continue;
-    std::copy_n(bytes + word.begin, size, bytes + to);
-    bytes[to + size++] = '*';
-    terms_.push_back({to, static_cast<uint32_t>(size), TermKind::stem, word.in_title});
-    to += size;
+    std::memcpy(bytes + to, bytes + word.begin, 4 * kStem);
+    bytes[to + size] = '*';
+    terms_[count] = {to, static_cast<uint32_t>(size + 1), TermKind::stem, word.in_title};
+    count += size <= word.size;
+    to += size + 1;
   }
+  terms_.resize(count);
   bytes_.resize(to);
 }
 
@@ -208,15 +227,18 @@ const std::vector<Term>& Tokeniser::split(const Text& text) {
   } else {
     fold(static_cast<const uint32_t*>(text.data), text.length);
   }
-  find_words();
+  const size_t end = bytes_.size();
+  bytes_.append(kSlack, '\0');
+  find_words(end);
   const size_t words = terms_.size();
-  mark_title();
+  mark_title(end);
   add_stems(words);
   for (size_t i = 1; bigrams_ && i < words; ++i) {
     run_.assign(spelling(terms_[i - 1])).append(" ").append(spelling(terms_[i]));
     bytes_ += run_;
     add(bytes_.size() - run_.size(), bytes_.size(), TermKind::bigram);
   }
+  bytes_.append(kSlack, '\0');
   return terms_;
 }
 

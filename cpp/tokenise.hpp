@@ -2,7 +2,9 @@
 // new model format version.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +17,17 @@ struct Text {
   int64_t length;
   int width;
 };
+
+// Bytes that may be read past the end of a term's spelling.
+constexpr size_t kSlack = 32;
+
+// The first of them is the lowest.
+inline uint64_t eight_bytes(const char* at) {
+  static_assert(std::endian::native == std::endian::little);
+  uint64_t bytes;
+  std::memcpy(&bytes, at, sizeof bytes);
+  return bytes;
+}
 
 enum class TermKind : uint8_t {
   word,    // also a character n-gram of a script written without spaces
@@ -43,9 +56,9 @@ class Tokeniser {
   template <class Char>
   void fold(const Char* text, int64_t length);
   void fold_run();
-  void find_words();
+  void find_words(size_t end);
   size_t add_unspaced(size_t begin, size_t end);
-  void mark_title();
+  void mark_title(size_t end);
   void add_stems(size_t words);
   void add_grams(Term word);
   void add(size_t begin, size_t end, TermKind kind);
