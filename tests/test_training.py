@@ -233,6 +233,31 @@ def test_the_final_model_has_seen_the_held_out_rows():
     assert Y.shape[1] in model.predict_topk(X[[row]]).indices
 
 
+def test_a_large_fit_redoes_only_the_labels_with_held_out_positives():
+    X, Y = long_tail(52_000, n_labels=3000)
+    kept, held = heldout.split(X.shape[0], 0)
+    touched = Y[held].sum(axis=0) > 0
+    assert 0.3 < touched.mean() < 0.9
+
+    def signs(X, Y, **settings):
+        model = fit(X, Y, n_landmarks=0, max_loss=None, **settings)
+        return model.direct.matrix().to_scipy().sign()
+
+    found = signs(X, Y)
+    whole, trial = signs(X, Y, calibrate=False), signs(X[kept], Y[kept], calibrate=False)
+    assert (found != whole)[:, touched].nnz == (found != trial)[:, ~touched].nnz == 0
+    assert (whole != trial)[:, ~touched].nnz > 0
+
+
+def test_a_fit_on_few_rows_drops_only_slight_weights():
+    X, Y = long_tail(1000)
+    whole, pruned = (fit(X, Y, max_loss=bound) for bound in (None, 0.001))
+    largest = abs(whole.direct.matrix().to_scipy()).max(axis=0).toarray()
+    assert 0 < pruned.info["pruning"]["threshold"] < np.median(largest) / 7
+    assert pruned.info["pruning"]["trimmed"] == 0
+    assert fit(X[:600], Y[:600]).info["pruning"]["threshold"] == 0
+
+
 def test_rows_of_no_weight_are_ignored_and_heavy_rows_prevail():
     X, Y = long_tail(300)
     weights = (np.arange(300) < 200).astype(float)

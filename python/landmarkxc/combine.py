@@ -96,6 +96,16 @@ def combine(
     return Blend(weights, tuple(own), extra, counts, n_rows)
 
 
+def updated(old: Fitted, new: Fitted) -> Fitted:
+    """Return a linear fit with the outputs of `new` in place of its own for those labels."""
+    assert isinstance(old.source, Weights) and isinstance(new.source, Weights)  # noqa: PT018
+    replaced = np.isin(old.labels, new.labels)
+    kept = old.source.rescaled(~replaced)
+    fresh = _spread_out(new.source, np.flatnonzero(replaced).astype(np.int32), len(replaced))
+    weights = kept.values.to_scipy() + fresh.values.to_scipy()  # which drops the zeros
+    return Fitted(Weights.of(weights, kept.intercepts + fresh.intercepts), old.labels)
+
+
 def placing(columns: Array, width: int) -> csr_array:
     """Return the matrix that sends input i to output `columns[i]`."""
     offsets = np.arange(len(columns) + 1)

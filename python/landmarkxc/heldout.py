@@ -67,7 +67,9 @@ class HeldOut:
 
     def metrics(self, model: Model) -> dict[str, float]:
         """Return P@k, PSP@k and nDCG@k."""
-        top = model.rank(self.X, 5, n_jobs=self.n_threads).indices
+        return self._metrics(model.rank(self.X, 5, n_jobs=self.n_threads).indices)
+
+    def _metrics(self, top: Array) -> dict[str, float]:
         found = metrics.evaluate(self.Y, top, label_counts=self._counts, n_rows=self._n_rows)
         kept = ("P@", "PSP@", "nDCG@")
         return {name: round(value, 6) for name, value in found.items() if name.startswith(kept)}
@@ -78,8 +80,9 @@ class HeldOut:
 
     def summary(self, model: Model) -> dict[str, Any]:
         """Return the entries of `Model.info` that these rows decide."""
-        found = {"held_out": self.metrics(model), "held_out_rows": self.size}
-        top, hits = self.top(model, self.depth())
+        top = model.rank(self.X, self.depth(), n_jobs=self.n_threads)
+        hits = metrics.hits(self.Y, top.indices)
+        found = {"held_out": self._metrics(top.indices[:, :5]), "held_out_rows": self.size}
         scores, hits = top.scores[top.indices >= 0], hits[top.indices >= 0]
         if not hits.any():
             return found

@@ -18,6 +18,8 @@ KEPT_BY_TRIMMED = 5
 """The paper's delta: the weights that a trimmed label keeps."""
 LEVELS = 32
 _TRIMS = 16
+# From this many held-out rows, too few to vouch for more, only slight weights may go.
+_FEWEST_ROWS, _SLIGHT = 100, 1 / 8
 
 
 class Pruning(NamedTuple):
@@ -39,16 +41,18 @@ class Pruner:
             (_Measured(term.mix), None if isinstance(term.source, Part) else _Measured(term.source))
             for term in model.terms
         ]
+        largest = np.concatenate([self._direct.largest, *(mix.largest for mix, _ in self._terms)])
+        self.usual = float(np.median(largest[largest > 0])) if largest.any() else 1.0
+        """The size of a typical label's largest weight."""
+        self._heaviest = float(largest.max())
         # A label's influence, propensity weight x frequency, rises with its frequency.
         order = np.argsort(model.label_counts, kind="stable")
         self._by_influence = order[model.label_counts[order] > 0]
 
     def thresholds(self) -> Array:
         """Return `LEVELS` rising thresholds, from none to one that leaves a weight a label."""
-        largest = np.concatenate([self._direct.largest, *(mix.largest for mix, _ in self._terms)])
-        usual = float(np.median(largest[largest > 0])) if largest.any() else 1.0
-        rising = usual * np.geomspace(1 / 64, 1.5, LEVELS - 2)
-        return np.array([0.0, *rising, max(2 * usual, 2 * float(largest.max()))])
+        rising = self.usual * np.geomspace(1 / 64, 1.5, LEVELS - 2)
+        return np.array([0.0, *rising, 2 * max(self.usual, self._heaviest)])
 
     def apply(self, setting: Pruning) -> Model:
         """Return the pruned model. Every label keeps its largest weight."""
@@ -148,12 +152,15 @@ def search(model: Model, held: HeldOut, max_loss: float, estimate: bool = False)
     on a calibrated model's expected loss, and the measured loss need only come within a standard
     error of it. That search is part of every default fit, so it also takes longer strides.
     """
-    if not enough_rows(held, max_loss):
-        return Pruning()
     estimate = estimate and max_loss * np.sqrt(held.size) < 0.15
+    wary = not enough_rows(held, max_loss)
+    if wary and not (estimate and model.calibrated and held.size >= _FEWEST_ROWS):
+        return Pruning()
     pruner, judge = Pruner(model, held.n_threads), _Judge(model, held, max_loss, estimate)
     coarse = 2 if estimate else 1
     thresholds, n_trims = pruner.thresholds()[::coarse], _TRIMS // coarse**2
+    if wary:
+        thresholds = thresholds[thresholds <= _SLIGHT * pruner.usual]
     sizes = {Pruning(): n_weights(model)}
 
     def passes(level: int, trim: int) -> bool:
@@ -169,7 +176,7 @@ def search(model: Model, held: HeldOut, max_loss: float, estimate: bool = False)
     # The steps share one allowance: spend it on the feature step first, then on the label step.
     level = last_passing(len(thresholds), lambda level: passes(level, 0))
     gentler = max(level - 4 // coarse, 0)
-    trim = last_passing(n_trims + 1, lambda trim: passes(gentler, trim))
+    trim = 0 if wary else last_passing(n_trims + 1, lambda trim: passes(gentler, trim))
     if trim:
         last_passing(level + 1, lambda level: passes(level, trim), gentler)
     return min(sizes, key=sizes.__getitem__)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from landmarkxc.combine import Blend, Fitted, combine, placing
+from landmarkxc.combine import Blend, Fitted, combine, placing, updated
 from landmarkxc.contracts import Context, Linear, Predictor, Propagation, Resolvable, Separable
 from landmarkxc.errors import SettingError
 from landmarkxc.featurise import Featuriser
@@ -31,6 +31,8 @@ T = TypeVar("T")
 
 # A name is a few words, which weigh less in a real text: a shorter row asks more of them.
 _NAME_LENGTH = np.float32(0.5)
+# A trial fit on this share of the rows is final for the labels whose positives it all saw.
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class Stages:
                 self.matrix = Csr.of(self._propagation.mapping)
         self.outliers = np.flatnonzero(outliers & (direct is not None))
 
+        self._trial: dict[str, tuple[Fitted, Array]] = {}
         same = self._identity("regressor") == self._identity("outlier_regressor")
         self._regressors: dict[str, tuple[Any, Array]] = {}
         if len(self.landmarks) and not same:
@@ -134,6 +137,13 @@ class Stages:
         counts = label_counts(corpus.Y)
         examples = corpus.with_names()
         fitted = {name: self._regress(name, examples, which) for name in self._regressors}
+        if rows is not None and len(rows) >= _NEARLY_ALL * self._corpus.X.shape[0]:
+            whole = counts == label_counts(self._corpus.Y)
+            self._trial = {
+                name: (found, whole[found.labels])
+                for name, found in fitted.items()
+                if isinstance(self._regressors[name][0], Separable)
+            }
         direct, landmark = fitted.get("outlier_regressor"), fitted.get("regressor")
         mapping = None
         if landmark or (direct and np.count_nonzero(counts[direct.labels]) < (counts > 0).sum()):
@@ -237,7 +247,7 @@ class Stages:
         progress = partial(run.report, stage) if run.progress else None
         context = replace(self.context, sample_weight=corpus.weights, progress=progress)
 
-        def fit() -> Fitted:
+        def fit(labels: Array) -> Fitted:
             run.report(stage, 0.0)
             X, Y = corpus.X, _columns(corpus.Y, labels)
             found: Linear | Predictor
@@ -249,7 +259,13 @@ class Stages:
                 return Fitted(Weights.of(found.weights, found.intercepts), labels)
             return Fitted(Part(found, self._plugin(name), len(labels)), labels)
 
-        return self._cached(("regress", which, self._identity(name), labels.tobytes()), fit)
+        def update(trial: Fitted, settled: Array) -> Fitted:
+            return trial if settled.all() else updated(trial, fit(labels[~settled]))
+
+        key = (self._identity(name), labels.tobytes())
+        if name in self._trial:
+            return self._cached(("update", *key), partial(update, *self._trial.pop(name)))
+        return self._cached(("regress", which, *key), partial(fit, labels))
 
 
 def _columns(Y: csr_array, labels: Array) -> csr_array:
