@@ -13,6 +13,7 @@ from scipy import sparse
 
 WORK = Path(__file__).resolve().parent.parent / "build" / "benchmarks"
 TEN_TIMES = "tib-sid-x10"
+DENSE = "stackexchange-svd"
 TITLES = {
     "tib-sid": "TIB-SID",
     "stackexchange": "Stack Exchange",
@@ -20,10 +21,11 @@ TITLES = {
     "delicious": "Delicious",
     "eurlex-sample": "EURLex sample",
     "mediamill-sample": "Mediamill sample",
+    DENSE: "Stack Exchange, dense",
     "cooking": "Cooking",
     TEN_TIMES: "Ten times TIB-SID",
 }
-FEATURE_SETS = tuple(TITLES)[:6]
+FEATURE_SETS = tuple(TITLES)[:7]
 TEXT_SETS = ("tib-sid", "stackexchange", "cooking")
 _PARTS = ("X_train", "Y_train", "X_test", "Y_test")
 
@@ -56,6 +58,8 @@ def load(name, data_dir, work_dir=WORK):
     if not all(path.exists() for path in paths):
         if name == TEN_TIMES:
             parts = ten_times(*load("tib-sid", data_dir, work_dir))
+        elif name == DENSE:
+            parts = _projected(*load("stackexchange", data_dir, work_dir))
         elif name in TEXT_SETS:
             parts = _vectorised(*load_texts(name, data_dir))
         else:
@@ -131,6 +135,14 @@ def _vectorised(train_texts, train_lists, test_texts, test_lists):
         vectoriser.transform(test_texts),
         indicator(test_lists, columns),
     )
+
+
+def _projected(X_train, Y_train, X_test, Y_test):
+    """Stand in for text embeddings: signed, dense and of few dimensions."""
+    from sklearn.decomposition import TruncatedSVD
+
+    svd = TruncatedSVD(256, random_state=0).fit(X_train)
+    return svd.transform(X_train), Y_train, svd.transform(X_test), Y_test
 
 
 def _read_features(path):

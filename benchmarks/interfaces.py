@@ -19,7 +19,13 @@ SIZES = {"tiny": FEWEST_ROWS, "large": 3_000, "ten_times": 30_000}
 LINEAR = 12
 COLD_TAG, READ_LIBSVM = "`landmarkxc tag`, one document", "`read`, libsvm"
 # Searches and exact solves, which get a tenth of the rows so that the table takes minutes.
-COSTLY = ("regressor `ridge`", "regressor `rbf`", "`tune`", "`landmarkxc tune`")
+COSTLY = (
+    "regressor `ridge`",
+    "regressor `discriminant`",
+    "regressor `rbf`",
+    "`tune`",
+    "`landmarkxc tune`",
+)
 READERS = {
     "jsonl": plain.json_lines,
     "jsonl.gz": plain.gzip_lines,
@@ -34,6 +40,7 @@ REGRESSORS = {
     "auto": plain.landmark_svms,
     "screened": plain.landmark_svms,
     "ridge": plain.landmark_ridge,
+    "discriminant": plain.landmark_ridge,
     "rbf": plain.kernel_ridge,
 }
 

@@ -98,9 +98,10 @@ def plot(by_set, path):
     import matplotlib as mpl
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 6), layout="constrained")
+    figure = Figure(figsize=(11, 6), layout="constrained")
     lines = {}
-    for axes, (name, rows) in zip(figure.subplots(2, 3).flat, by_set.items(), strict=True):
+    for place, (name, rows) in enumerate(by_set.items(), 1):
+        axes = figure.add_subplot(2, 4, place)
         for colour, (system, marker) in enumerate(zip(SYSTEMS, "osD^", strict=True)):
             points = {
                 variant: (row["bytes"] / 1e6, 100 * mean_at_k(row, "P"))
@@ -141,7 +142,7 @@ def publish(results, plot_folder):
     results.publish(
         "peers",
         table(["Set", "Mean P@1, 3, 5", "PSP@5", "Training", "Prediction", "Size"], ratios),
-        "![Accuracy against model size on the six sets](accuracy-size.svg)",
+        "![Accuracy against model size on each set](accuracy-size.svg)",
         table(HEADER, [row for name in by_set for row in figure_rows(name, by_set[name])]),
         *notes,
     )

@@ -31,5 +31,14 @@ def embeddings(n_rows=400, n_features=20, n_labels=12, seed=0):
     return X, (scores >= np.sort(scores)[:, [-2]]).astype(np.int8)
 
 
+def clusters(n_rows, n_features=32, n_labels=500, draw=0):
+    """Signed dense rows near the sum of their three long-tailed labels' centres."""
+    centres = np.random.default_rng(0).normal(size=(n_labels, n_features))
+    rng = np.random.default_rng([draw, 2])
+    labels = ((n_labels + 1) ** rng.random((n_rows, 3))).astype(int) - 1
+    X = centres[labels].sum(axis=1) + rng.normal(size=(n_rows, n_features)) / 2
+    return X.astype(np.float32), _counts(labels, n_labels).sign()
+
+
 def precision(model, X, Y, k=1):
     return lx.evaluate(Y, model.predict_topk(X, k).indices, k=(k,))[f"P@{k}"]

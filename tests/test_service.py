@@ -15,6 +15,7 @@ KINDS = {
     "default": {},
     "paper": {"regressor": "ridge", "outlier_regressor": "ridge", "calibrate": False},
     "ridge": {"regressor": "ridge", "outlier_regressor": "ridge"},
+    "discriminant": {"regressor": "discriminant", "outlier_regressor": "discriminant"},
     "screened": {"regressor": "screened", "outlier_regressor": "screened"},
     "mixed": THROUGH_LANDMARKS,
     "landmarks alone": {"outlier_regressor": None},

@@ -116,7 +116,10 @@ def degenerate_cases():
         yield from (pytest.param(*case, id=f"{name}, {key}") for key, case in cases.items())
 
 
-@pytest.mark.parametrize("settings", [{}, {"outlier_regressor": None}, PRESETS["paper"]])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"outlier_regressor": None}, PRESETS["paper"], {"outlier_regressor": "discriminant"}],
+)
 @pytest.mark.parametrize(("X", "Y"), list(degenerate_cases()))
 def test_degenerate_data_trains_saves_and_ranks_every_seen_label(X, Y, settings, tmp_path):
     fit(X, Y, **settings).save(tmp_path / "model.lxc")

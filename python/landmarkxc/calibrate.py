@@ -12,8 +12,11 @@ from landmarkxc.heldout import HeldOut
 from landmarkxc.model import Model
 from landmarkxc.sparse import Array
 
-# Regressors aim at 0 and 1, so with no held-out rows a score of a half is an even chance.
-_SLOPE = 7.0
+SLOPE = 7.0
+"""Log-odds for each unit of a regressor's score, unless held-out rows say otherwise.
+
+Regressors aim at 0 and 1, so a score of a half is an even chance.
+"""
 _BLOCK_ENTRIES = 2**22
 
 
@@ -21,9 +24,9 @@ _BLOCK_ENTRIES = 2**22
 class Calibration:
     """The formula's a, c and beta, as polynomials in a label's standardised log frequency."""
 
-    a: tuple[float, ...] = (_SLOPE,)
-    c: tuple[float, ...] = (-_SLOPE / 2,)
-    beta: tuple[float, ...] = (_SLOPE,)
+    a: tuple[float, ...] = (SLOPE,)
+    c: tuple[float, ...] = (-SLOPE / 2,)
+    beta: tuple[float, ...] = (SLOPE,)
     centre: float = 0.0
     spread: float = 1.0
     limits: tuple[float, float] = (0.0, 0.0)
@@ -38,7 +41,7 @@ class Calibration:
         places = self.standardised(blend.counts)
         a, beta, c = (np.polyval(curve[::-1], places) for curve in (self.a, self.beta, self.c))
         # However few the held-out rows, more evidence never makes a label less likely.
-        return replace(blend.model(a.clip(min=_SLOPE / 20), beta, c), calibrated=True)
+        return replace(blend.model(a.clip(min=SLOPE / 20), beta, c), calibrated=True)
 
 
 def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:

@@ -242,6 +242,7 @@ REGRESSORS = Registry(
     auto="regress.auto:Auto",
     screened="regress.screened:Screened",
     ridge="regress.ridge:Ridge",
+    discriminant="regress.discriminant:Discriminant",
     rbf="regress.kernel:Rbf",
 )
 

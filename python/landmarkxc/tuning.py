@@ -32,6 +32,7 @@ PAPER_GRID = (1.0, 0.0, 1e-3, 1e-2, 0.1, 10.0, 100.0, 1e3)
 _KNOBS = {
     "screened": ("cost", "support", "l1", "negatives"),
     "ridge": ("penalty",),
+    "discriminant": ("penalty",),
     "rbf": ("penalty", "gamma"),
 }
 _QUICK_SECONDS = 60.0

@@ -1,33 +1,65 @@
-"""Chooses between the screened regressor and ridge from the shape of the data."""
+"""Chooses a linear regressor from the shape of the data, and then by a trial on a sample."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 from scipy.sparse import csr_array
 
+from landmarkxc import heldout
 from landmarkxc.contracts import Context, Linear
+from landmarkxc.inputs import label_counts
+from landmarkxc.parts import Weights
+from landmarkxc.regress import search
+from landmarkxc.regress.discriminant import Discriminant
 from landmarkxc.regress.ridge import Ridge
 from landmarkxc.regress.screened import Screened
 from landmarkxc.scaling import DENSE_SHARE
+from landmarkxc.sparse import Csr
 
 _FEW_FEATURES = 1200
 _MOST_WEIGHTS = 20_000_000
+_TRIAL_ROWS = 4096
+_COMMON = 0.1
+_LEAST_LEAD = 0.01  # a sample understates the discriminant, which gains more from further rows
 
 
 @dataclass(frozen=True)
 class Auto:
-    """Ridge where features are dense or few, as a label then needs all of them; else screened."""
-
-    def choose(self, X: csr_array, Y: csr_array) -> Ridge | Screened:
-        n_rows, n_features = X.shape
-        dense = X.nnz > DENSE_SHARE * n_rows * n_features
-        few = n_features <= min(_FEW_FEATURES, n_rows, _MOST_WEIGHTS / Y.shape[1])
-        return Ridge() if dense or few else Screened()
+    """Screened, unless features are dense or few, as a label then needs all of them."""
 
     def resolve(self, X: csr_array, Y: csr_array, context: Context, /) -> Ridge | Screened:
-        chosen = self.choose(X, Y)
-        return chosen.resolve(X, Y, context) if isinstance(chosen, Ridge) else chosen
+        n_rows, n_features = X.shape
+        dense = X.nnz > DENSE_SHARE * n_rows * n_features
+        # Screening costs in proportion to the positives, and a solve to the square of the features.
+        affordable = max(_FEW_FEATURES, (30 * Y.nnz) ** 0.5)
+        few = n_features <= min(affordable, n_rows, _MOST_WEIGHTS / Y.shape[1])
+        if not (dense or few):
+            return Screened()
+        counts = label_counts(Y)
+        mostly_common = 2 * counts[counts >= _COMMON * n_rows].sum() >= Y.nnz
+        chosen = Ridge() if mostly_common or _ridge_leads(X, Y, context) else Discriminant()
+        return chosen.resolve(X, Y, context)
 
     def fit(self, X: csr_array, Y: csr_array, context: Context, /) -> Linear:
-        return self.choose(X, Y).fit(X, Y, context)
+        return self.resolve(X, Y, context).fit(X, Y, context)
+
+
+def _ridge_leads(X: csr_array, Y: csr_array, context: Context) -> bool:
+    """Compare the mean of P@1, P@3 and P@5 at one penalty. Ridge leads where evidence is weak."""
+    rows = search.sample_rows(X.shape[0], _TRIAL_ROWS, context.seed)
+    kept, held = (rows[part] for part in heldout.split(len(rows), context.seed))
+    if not len(held):
+        return False
+    Y, weight = search.commonest(Y), context.sample_weight
+    trial = replace(context, sample_weight=None if weight is None else weight[kept], progress=None)
+    data, inputs, truth = (X[kept], Y[kept], trial), Csr.of(X[held]), Y[held].toarray()
+
+    def precision(regressor: Ridge) -> float:
+        fitted = regressor.fit(*data)
+        scores = Weights.of(fitted.weights, fitted.intercepts).outputs(inputs, context.n_threads)
+        return search.merit(scores, truth, np.full(len(held), 1 / len(held)))[0]
+
+    discriminant = Discriminant(steps=0).resolve(*data)
+    return precision(Ridge(discriminant.penalty)) > precision(discriminant) + _LEAST_LEAD

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -14,9 +15,12 @@ from landmarkxc.contracts import Context, Linear
 from landmarkxc.errors import SettingError
 from landmarkxc.linalg import Pool, float_type, spans
 from landmarkxc.regress import search
-from landmarkxc.regress.solvers import LABEL_BLOCK, ConjugateGradients, Design, Dual, Primal
+from landmarkxc.regress.solvers import LABEL_BLOCK, ConjugateGradients, Design, Dual, Primal, Solver
 from landmarkxc.resources import require_memory
 from landmarkxc.sparse import Array, transposed
+
+BlockFit: TypeAlias = Callable[[slice], tuple[Array, Array]]
+"""Gives a run of labels their weights (labels x features) and their scores at the mean row."""
 
 _SOLVERS: dict[str, type[Primal | Dual | ConjugateGradients]] = {
     "primal": Primal,
@@ -74,15 +78,15 @@ class Ridge:
         with Pool(context.n_threads) as pool:
             design = Design(X, context.sample_weight)
             solve = _SOLVERS[name](design, float(penalty), n_labels, pool)
-            means = design.label_means(labels)
+            block_fit = self._block_fit(design, labels, solve, context, pool)
 
             def fit_block(block: slice) -> Any:
-                found = solve(labels[block])
+                found, means = block_fit(block)
                 if whole:
                     weights[:, block] = found.T
                 else:
                     found = _largest(found, quotas[block])
-                intercepts[block] = means[block] - found @ design.mean
+                intercepts[block] = means - found @ design.mean
                 return None if whole else found
 
             longest = n_features if name == "primal" else max(X.shape)
@@ -91,6 +95,12 @@ class Ridge:
         if whole:
             return Linear(weights, intercepts)
         return Linear(transposed(vstack(blocks, format="csr"), context.n_threads), intercepts)
+
+    def _block_fit(
+        self, design: Design, labels: csr_array, solve: Solver, context: Context, pool: Pool
+    ) -> BlockFit:
+        means = design.label_means(labels)
+        return lambda block: (solve(labels[block]), means[block])
 
 
 def _cheapest_solver(X: csr_array, n_labels: int) -> str:

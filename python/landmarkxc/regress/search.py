@@ -40,16 +40,21 @@ def sample_rows(n_rows: int, most: int, seed: int) -> Array:
     return np.sort(np.random.default_rng(seed).choice(n_rows, most, replace=False))
 
 
+def commonest(Y: csr_array) -> csr_array:
+    """Bound a search to the commonest labels, which decide precision."""
+    if Y.shape[1] <= _MOST_LABELS:
+        return Y
+    counts = np.bincount(Y.indices, minlength=Y.shape[1])
+    return Y[:, np.sort(np.argsort(-counts, kind="stable")[:_MOST_LABELS])]
+
+
 def sample(X: csr_array, Y: csr_array, most: int, context: Context) -> tuple[Design, csr_array]:
-    """Bound a search to `most` rows and to the commonest labels, which decide precision."""
+    """Bound a search to `most` rows and to the commonest labels."""
     weight = context.sample_weight
     if X.shape[0] > most:
         rows = sample_rows(X.shape[0], most, context.seed)
         X, Y, weight = X[rows], Y[rows], None if weight is None else weight[rows]
-    if Y.shape[1] > _MOST_LABELS:
-        counts = np.bincount(Y.indices, minlength=Y.shape[1])
-        Y = Y[:, np.sort(np.argsort(-counts, kind="stable")[:_MOST_LABELS])]
-    return Design(X, weight), Y
+    return Design(X, weight), commonest(Y)
 
 
 def merit(scores: Array, truth: Array, weight: Array) -> Merit:

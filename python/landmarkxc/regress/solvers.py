@@ -7,17 +7,20 @@ returns their weights (labels x features).
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from landmarkxc.linalg import Cholesky, Pool, add_gram, dense, float_type, spans, times
 from landmarkxc.resources import require_memory
-from landmarkxc.sparse import Array, transposed
+from landmarkxc.sparse import Array, Csr, transposed
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+Solver: TypeAlias = Callable[["csr_array"], Array]
 
 LABEL_BLOCK = 128
 _CG_TOLERANCE = 1e-4
@@ -50,6 +53,7 @@ class Design:
         self.n_rows: int = X.shape[0]
         self.n_features: int = X.shape[1]
         self.is_dense: bool = 4 * X.nnz > self.n_rows * self.n_features
+        self.rows = Csr.of(X)
         self.X: Any = dense(X) if self.is_dense else X
         self.is_weighted = sample_weight is not None
         self.weight = np.ones(self.n_rows, np.float32) if sample_weight is None else sample_weight
