@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -37,7 +38,7 @@ void check_offsets(const int64_t* indptr, int64_t rows, int64_t stored) {
 
 void check_structure(const CsrView& matrix, int64_t stored) {
   check_offsets(matrix.indptr, matrix.rows, stored);
-  const auto cols = static_cast<uint32_t>(std::min<int64_t>(matrix.cols, INT32_MAX));
+  const auto cols = static_cast<uint32_t>(std::min<int64_t>(matrix.cols, int64_t{1} << 31));
   uint32_t outside = 0;
   for (int64_t at = 0, nnz = matrix.nnz(); at < nnz; ++at) {
     outside |= static_cast<uint32_t>(matrix.indices[at]) >= cols;
@@ -85,6 +86,27 @@ Csr transpose(const CsrView& matrix, const Runner& runner) {
     }
   });
   return out;
+}
+
+void find_entries(const CsrView& matrix, const int32_t* asked, int64_t k, int64_t* entries,
+                  const Runner& runner) {
+  std::vector<char> taken(matrix.nnz());
+  parallel_for(runner, matrix.rows, 1 + (1 << 16) / (k + 1), [&](int64_t begin, int64_t end, int) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int32_t *first = matrix.indices + matrix.begin(row), *last = first + matrix.length(row);
+      uint64_t filter = 0;  // most ids are absent, and this spares them the search
+      for (const int32_t* id = first; id != last; ++id) filter |= uint64_t{1} << (*id & 63);
+      for (int64_t at = row * k; at < (row + 1) * k; ++at) {
+        entries[at] = -1;
+        if (!(filter >> (asked[at] & 63) & 1)) continue;
+        const int32_t* found = std::lower_bound(first, last, asked[at]);
+        const int64_t entry = found - matrix.indices;
+        if (found != last && *found == asked[at] && !std::exchange(taken[entry], 1)) {
+          entries[at] = entry;
+        }
+      }
+    }
+  });
 }
 
 Csr stack(std::vector<Csr>& parts, int64_t cols) {

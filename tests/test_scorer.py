@@ -86,8 +86,9 @@ def test_a_row_scores_the_same_alone_and_in_a_batch(instruction_set):
     assert np.array_equal(alone, model.decision_function(X))
 
 
-def test_product_matches_scipy(instruction_set):
-    left = sparse.random_array((50, 40), density=0.2, format="csr", dtype=np.float32, rng=0)
+@pytest.mark.parametrize("density", [0.02, 0.2])
+def test_product_matches_scipy(instruction_set, density):
+    left = sparse.random_array((50, 40), density=density, format="csr", dtype=np.float32, rng=0)
     right = np.random.default_rng(0).normal(size=(40, 77)).astype(np.float32)
     np.testing.assert_allclose(_core.serve.product(left, right, 2), left @ right, atol=1e-5)
 

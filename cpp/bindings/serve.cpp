@@ -36,6 +36,24 @@ py::tuple scale(const Array<Value>& data, const std::optional<Array<int32_t>>& i
   return to_tuple(without_gil([&] { return scale_rows(raw, scaling, runner(threads)); }));
 }
 
+// Lists of (label, score). Such tuples can be in no cycle, so the garbage collector is told to skip
+// them: its passes over millions of new tuples would cost more than the scoring.
+py::list pairs(const py::tuple& labels, const Array<int32_t>& ids, const Array<float>& scores) {
+  require(ids.ndim() == 2 && scores.size() == ids.size(), "each label needs a score");
+  py::list rows(ids.shape(0));
+  for (int64_t row = 0, k = ids.shape(1); row < ids.shape(0); ++row) {
+    const int32_t* own = ids.data() + row * k;
+    py::list tags(std::find(own, own + k, -1) - own);
+    for (size_t place = 0; place < tags.size(); ++place) {
+      const auto pair = py::make_tuple(labels[own[place]], scores.data()[row * k + place]);
+      PyObject_GC_UnTrack(pair.ptr());
+      tags[place] = pair;
+    }
+    rows[row] = tags;
+  }
+  return rows;
+}
+
 void bind_scorer(py::module_& module) {
   py::class_<Scorer>(module, "Scorer")
       .def(py::init([](const std::vector<py::object>& bands, const Array<float>& intercepts,
@@ -83,6 +101,7 @@ void bind_scorer(py::module_& module) {
 void bind_serve(py::module_ module) {
   bind_scorer(module);
   module.attr("NEVER") = kNever;
+  module.def("pairs", &pairs);
 
   module.def("to_probabilities", [](Array<float> scores, float knot, float steepness, int threads) {
     const std::span values(scores.mutable_data(), scores.size());

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from landmarkxc import metrics
+from landmarkxc import _core, metrics
 from landmarkxc.errors import DataError
 from landmarkxc.inputs import as_labels, check_rows
 from landmarkxc.model import Model, TopK
@@ -32,7 +32,7 @@ class HeldOut:
     """Scaled rows and their labels. Columns of `Y` past the model's are labels it never saw."""
 
     def __init__(self, X: Csr, Y: csr_array, counts: Array, n_rows: int, n_threads: int) -> None:
-        self.X, self.Y, self.n_threads = X, Y, n_threads
+        self.X, self.Y, self.n_threads = X, Y.sorted_indices(), n_threads
         self.size: int = X.shape[0]
         self._counts = np.pad(counts, (0, max(0, Y.shape[1] - len(counts))))
         self._n_rows = n_rows
@@ -52,7 +52,7 @@ class HeldOut:
     def top(self, model: Model, k: int) -> tuple[TopK, Array]:
         """Return the model's best `k` labels, and which are true."""
         top = model.rank(self.X, min(k, model.n_labels), n_jobs=self.n_threads)
-        return top, metrics.hits(self.Y, top.indices)
+        return top, _core.find_entries(self.Y, top.indices) >= 0
 
     def gains(self, model: Model) -> Array:
         """Return 2 x rows, whose means are the means of P@k and of PSP@k over k = 1, 3, 5."""
@@ -80,8 +80,7 @@ class HeldOut:
 
     def summary(self, model: Model) -> dict[str, Any]:
         """Return the entries of `Model.info` that these rows decide."""
-        top = model.rank(self.X, self.depth(), n_jobs=self.n_threads)
-        hits = metrics.hits(self.Y, top.indices)
+        top, hits = self.top(model, self.depth())
         found = {"held_out": self._metrics(top.indices[:, :5]), "held_out_rows": self.size}
         scores, hits = top.scores[top.indices >= 0], hits[top.indices >= 0]
         if not hits.any():

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from landmarkxc import _core
 from landmarkxc.errors import DataError, SettingError
 from landmarkxc.sparse import Array, Csr
 
@@ -49,19 +50,7 @@ def inverse_propensity(label_counts: Any, n_rows: int, A: float = 0.55, B: float
 
 def hits(Y_true: Any, top_indices: Any) -> Array:
     """Return which predictions are true, rows x k. Only the first of a repeated one is."""
-    truth, top = _paired(Y_true, top_indices)
-    if truth.nnz == 0:
-        return np.zeros(top.shape, dtype=bool)
-    starts = np.arange(len(top), dtype=np.int64) << _ID_BITS
-    known = np.repeat(starts, np.diff(truth.indptr)) | truth.indices
-    asked = (starts[:, None] | top).ravel()  # -1 stays -1
-    entry = np.searchsorted(known, asked).clip(max=len(known) - 1)
-    places = np.flatnonzero(known[entry] == asked)
-    earliest = np.full(len(known), top.size)
-    np.minimum.at(earliest, entry[places], places)
-    found = np.zeros(top.size + 1, dtype=bool)
-    found[earliest] = True
-    return found[:-1].reshape(top.shape)
+    return _core.find_entries(*_paired(Y_true, top_indices)) >= 0
 
 
 def best_weights(Y_true: Any, weights: Any, k: int) -> Array:
@@ -225,7 +214,7 @@ def _indicator(Y: Any, name: str) -> csr_array:
             matrix.check_format()
         except (TypeError, ValueError) as error:
             raise DataError(f"{name} is not a usable matrix: {error}") from error
-        if matrix.ndim != 2 or not np.isin(matrix.data, (0, 1)).all():
+        if matrix.ndim != 2 or not ((matrix.data == 1) | (matrix.data == 0)).all():
             raise DataError(f"as a matrix, {name} must be rows x labels and hold only 0 and 1")
     else:
         try:

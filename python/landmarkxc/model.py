@@ -155,11 +155,7 @@ class Model(Frozen):
             threshold = self.threshold_for(precision)
         k = min(k, self.n_labels) if isinstance(k, int) else k
         top = self.predict_topk(texts, k, threshold=threshold, tail_power=tail_power, n_jobs=n_jobs)
-        rows = map(zip, self._label_table[top.indices].tolist(), top.scores.tolist())
-        tags: list[list[tuple[str, float]]] = list(map(list, rows))
-        for row in (top.indices[:, -1:] < 0).nonzero()[0]:
-            del tags[row][np.count_nonzero(top.indices[row] >= 0) :]
-        return tags
+        return _core.serve.pairs(self._label_ids, *top)
 
     def decision_function(self, data: Any, n_jobs: int | None = None) -> Array:
         """Return every raw score, as dense rows x labels. A label never predicted has -1e30."""
@@ -256,8 +252,8 @@ class Model(Frozen):
             yield rows, np.hstack([term.outputs(rows, n_threads) for term in self.terms])
 
     @cached_property
-    def _label_table(self) -> Array:
-        return np.array(self.labels or list(map(str, range(self.n_labels))), object)
+    def _label_ids(self) -> tuple[str, ...]:
+        return tuple(self.labels or map(str, range(self.n_labels)))
 
     @cached_property
     def _scorers(self) -> dict[float, _core.serve.Scorer]:
