@@ -85,7 +85,7 @@ def test_a_newer_version_asks_for_an_upgrade(content):
 
 @pytest.mark.parametrize(
     "change",
-    [None, lambda a: np.append(a, a[:1] if len(a) else 1), lambda a: a.astype(np.float16)],
+    [None, lambda a: np.append(a, a[:1] if len(a) else [1]), lambda a: a.astype(np.float16)],
     ids=["missing", "longer", "retyped"],
 )
 def test_an_inconsistent_array_is_refused_despite_a_valid_checksum(content, change):

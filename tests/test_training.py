@@ -277,8 +277,8 @@ def test_the_logistic_solver_matches_scikit_learn():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 4))
     y = X @ [2, -1, 0, 0.5] + rng.logistic(size=3000) > 0
-    wanted = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-10).fit(X, y).coef_[0]
-    found = _core.train.logistic(X, y, np.zeros(4), np.full(4, 2.0), 2)
+    wanted = LogisticRegression(fit_intercept=False, tol=1e-10).fit(X, y).coef_[0]
+    found = _core.train.logistic(X, y, np.zeros(4), np.ones(4), 2)
     np.testing.assert_allclose(found, wanted, atol=5e-3)
 
 

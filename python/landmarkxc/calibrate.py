@@ -113,7 +113,7 @@ def fit_level(model: Model, held: HeldOut) -> Level:
         fitted = _core.train.logistic(features, hits, prior, stiffness, held.n_threads)
         if fitted[2] < 0:  # the scorer's bounds need a bend that never raises a score
             line = features[:, :2], hits, prior[:2], stiffness[:2], held.n_threads
-            fitted = np.append(_core.train.logistic(*line), 0)
+            fitted = np.pad(_core.train.logistic(*line), (0, 1))
         loss = np.logaddexp(0, np.where(hits, -1, 1) * (features * fitted).sum(axis=1)).sum()
         factor, shift, extra = fitted.tolist()
         if loss < least and factor > 0.1:

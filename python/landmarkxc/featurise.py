@@ -43,7 +43,7 @@ class Featuriser(Frozen):
             raise DataError("the training texts hold no words to learn from")
         # Rare terms share one weight, so that forgetting one changes no row's length.
         rare = max(min_count, len(held) // 20_000)
-        counts = np.append(counts, rare).clip(min=rare)
+        counts = np.pad(counts, (0, 1)).clip(min=rare)
         idf = np.rint((1 + np.log((1 + len(held)) / (1 + counts))) / _IDF_STEP).astype(np.uint8)
         return cls(terms, idf[:-1], int(idf[-1]), bigrams, _TITLE_WEIGHT)
 

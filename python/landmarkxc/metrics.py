@@ -132,9 +132,9 @@ def evaluate(
 
     truth, top, labels = _renumbered(truth, top)
     if counts is not None:
-        seen = np.append(counts, 0)[np.minimum(labels, len(counts))]
+        seen = np.pad(counts, (0, 1))[np.minimum(labels, len(counts))]
         weights = inverse_propensity(seen, n_rows, A, B)
-        gains = found * np.append(weights, 0)[top]
+        gains = found * np.pad(weights, (0, 1))[top]
         best = best_weights(truth, weights, depth)
 
     by_metric: dict[str, dict[str, float]] = {}

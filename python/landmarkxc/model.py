@@ -198,13 +198,14 @@ class Model(Frozen):
             )
         return float(min(reaching))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file. It appears under its name only when complete."""
+    def save(self, path: str | os.PathLike[str]) -> int:
+        """Write the model file, and return its size. It appears under its name only when complete."""
         from landmarkxc.atomic import atomic_write
 
         content = self.to_bytes()
         with atomic_write(path) as file:
             file.write(content)
+        return len(content)
 
     def to_bytes(self) -> bytes:
         """Return the content of the model file."""

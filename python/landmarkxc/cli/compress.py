@@ -54,9 +54,8 @@ def run(args: argparse.Namespace) -> None:
         max_bytes=args.max_size,
         n_jobs=args.threads,
     )
-    smaller.save(args.output)
-    before, after = len(model.to_bytes()), len(smaller.to_bytes())
-    result = smaller.info["pruning"] | {"bytes_before": before, "bytes_after": after}
+    before, after = smaller.info["pruning"]["bytes_before"], smaller.save(args.output)
+    result = smaller.info["pruning"] | {"bytes_after": after}
     if result.get("too_few_rows"):
         note(
             f"{data.Y.shape[0]:,} rows are too few to show so small a loss; no weight was dropped."

@@ -156,8 +156,7 @@ def run(args: argparse.Namespace) -> None:
         update = None if old is None else retrain(old, data, **keywords)
         model = train_dataset(data, **keywords) if update is None else update.model
 
-    model.save(args.output)
-    _summarise(model, args.output, len(model.to_bytes()))
+    _summarise(model, args.output, model.save(args.output))
     if update is not None:
         say_labels("New labels", update.new_labels, limit=None)
         if update.missing_labels:

@@ -27,6 +27,7 @@ def inspect(model: Model, label: str | None = None, *, top: int | None = 10) -> 
     names = Names(model)
     if label is not None:
         return _one_label(model, names, names.find(label), top)
+    sizes = model.part_sizes()
     return {
         "checksum": model.checksum,
         "input": "features" if model.featuriser is None else "text",
@@ -37,8 +38,8 @@ def inspect(model: Model, label: str | None = None, *, top: int | None = 10) -> 
         "calibrated": model.calibrated,
         "scores_through_landmarks": bool(model.terms),
         "threshold": model.info.get("threshold"),
-        "bytes": len(model.to_bytes()),
-        "sizes": model.part_sizes(),
+        "bytes": sum(sizes.values()),
+        "sizes": sizes,
         "settings": deepcopy(model.settings),
         "regressors": deepcopy(model.info.get("regressors")),
         "held_out_rows": model.info.get("held_out_rows", 0),
