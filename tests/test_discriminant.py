@@ -67,6 +67,15 @@ def test_auto_keeps_ridge_where_the_features_say_little():
     assert type(Auto().resolve(csr_array(X / 10), Y, lx.Context())) is Ridge
 
 
+def test_a_few_ubiquitous_labels_do_not_hide_the_rare_ones_from_auto():
+    X, Y = clusters(3000)
+    common = (X[:, :4] + X[:, 4:8] > -1).astype(np.float32)
+    Y = csr_array(np.hstack([Y.toarray(), common]))
+    counts = Y.sum(axis=0)
+    assert counts[counts >= 300].sum() > Y.nnz / 2
+    assert type(Auto().resolve(csr_array(X / 10), Y, lx.Context())) is Discriminant
+
+
 def test_model_bytes_do_not_depend_on_threads():
     data = clusters(2000)
     one, two = (lx.LandmarkClassifier(n_jobs=n).fit(*data).model_.to_bytes() for n in (1, 2))

@@ -72,7 +72,7 @@ def test_a_label_that_is_nearly_always_on_gets_a_fitted_intercept(data):
 
 
 def test_auto_chooses_by_the_shape_of_the_data():
-    for (X, Y), name in [(long_tail(), "screened"), (embeddings(), "ridge")]:
+    for (X, Y), name in [(long_tail(), "screened"), (embeddings(), "discriminant")]:
         model = lx.LandmarkClassifier().fit(X, Y).model_
         assert model.info["regressors"]["outlier_regressor"]["name"] == name
         assert precision(model, X, Y) > 0.85

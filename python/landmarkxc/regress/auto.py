@@ -22,7 +22,7 @@ _FEW_FEATURES = 1200
 _MOST_WEIGHTS = 20_000_000
 _TRIAL_ROWS = 4096
 _COMMON = 0.1
-_LEAST_LEAD = 0.01  # a sample understates the discriminant, which gains more from further rows
+_MARGIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -39,19 +39,22 @@ class Auto:
             return Screened()
         counts = label_counts(Y)
         mostly_common = 2 * counts[counts >= _COMMON * n_rows].sum() >= Y.nnz
-        chosen = Ridge() if mostly_common or _ridge_leads(X, Y, context) else Discriminant()
+        # A near tie goes to ridge where labels are common. Elsewhere it goes to the discriminant,
+        # which gains more from the rows that the trial leaves out.
+        needed = _MARGIN if mostly_common else -_MARGIN
+        chosen = Discriminant() if _discriminant_lead(X, Y, context) > needed else Ridge()
         return chosen.resolve(X, Y, context)
 
     def fit(self, X: csr_array, Y: csr_array, context: Context, /) -> Linear:
         return self.resolve(X, Y, context).fit(X, Y, context)
 
 
-def _ridge_leads(X: csr_array, Y: csr_array, context: Context) -> bool:
+def _discriminant_lead(X: csr_array, Y: csr_array, context: Context) -> float:
     """Compare the mean of P@1, P@3 and P@5 at one penalty. Ridge leads where evidence is weak."""
     rows = search.sample_rows(X.shape[0], _TRIAL_ROWS, context.seed)
     kept, held = (rows[part] for part in heldout.split(len(rows), context.seed))
     if not len(held):
-        return False
+        return 0.0
     Y, weight = search.commonest(Y), context.sample_weight
     trial = replace(context, sample_weight=None if weight is None else weight[kept], progress=None)
     data, inputs, truth = (X[kept], Y[kept], trial), Csr.of(X[held]), Y[held].toarray()
@@ -62,4 +65,4 @@ def _ridge_leads(X: csr_array, Y: csr_array, context: Context) -> bool:
         return search.merit(scores, truth, np.full(len(held), 1 / len(held)))[0]
 
     discriminant = Discriminant(steps=0).resolve(*data)
-    return precision(Ridge(discriminant.penalty)) > precision(discriminant) + _LEAST_LEAD
+    return precision(discriminant) - precision(Ridge(discriminant.penalty))
