@@ -199,7 +199,7 @@ class Model(Frozen):
         return float(min(reaching))
 
     def save(self, path: str | os.PathLike[str]) -> int:
-        """Write the model file, and return its size. It appears under its name only when complete."""
+        """Write the model file, which appears only when complete, and return its size."""
         from landmarkxc.atomic import atomic_write
 
         content = self.to_bytes()
