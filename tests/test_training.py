@@ -147,6 +147,15 @@ def test_uneven_rows_are_softened_and_even_ones_are_not(tmp_path):
     np.testing.assert_allclose(found, roots / np.linalg.norm(roots, axis=1)[:, None], atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("width", "shift", "unit"), [(80, 0, True), (20, 0, False), (80, 9, False)]
+)
+def test_only_wide_signed_rows_get_unit_length(width, shift, unit):
+    X, Y = embeddings(n_features=width)
+    rows = fit(X + shift, Y).features(X + shift).to_scipy().toarray()
+    assert np.allclose(np.linalg.norm(rows, axis=1), 1, atol=1e-5) == unit
+
+
 def test_one_huge_column_does_not_drown_sparse_features():
     X, Y = long_tail()
     prices = np.random.default_rng(0).uniform(1e4, 1e6, (X.shape[0], 1))

@@ -17,6 +17,7 @@ DENSE_SHARE = 0.25
 
 _BLOCK_ENTRIES = 2**20
 _EVEN_ENOUGH = 0.68
+_EMBEDDING_WIDTH = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ def fit_scaling(X: Csr | Array, n_threads: int) -> tuple[Scaling, Csr]:
     """Standardise dense features; give sparse ones even rows of unit length. Also scale `X`."""
     scaling = _linear_scaling(X)
     scaled = scaling.apply(X, n_threads)
-    if scaling.unit_rows and (power := _evening_power(scaled)) != 1:
+    if not len(scaling.centres) and (power := _evening_power(scaled)) != 1:
         scaling = replace(scaling, power=power)
         scaled = scaling.apply(X, n_threads)
     return scaling, scaled
@@ -137,7 +138,10 @@ def _standardising(X: Csr | Array) -> Scaling:
         mean += places.sum(axis=0) / n_rows
         square += np.einsum("ij,ij->j", places, places) / n_rows
     factors = 1 / np.sqrt((square - mean**2) * max(varies.sum(), 1)) / reach
-    return Scaling(middle + mean * reach, np.where(varies & np.isfinite(factors), factors, 0))
+    factors = np.where(varies & np.isfinite(factors), factors, 0)
+    # Many signed columns are an embedding, whose meaning lies in its direction.
+    embedding = np.count_nonzero((low < 0) & (high > 0)) >= _EMBEDDING_WIDTH
+    return Scaling(middle + mean * reach, factors, unit_rows=bool(embedding))
 
 
 def _taming(X: Csr | Array) -> Array:
