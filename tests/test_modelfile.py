@@ -21,7 +21,7 @@ def content():
 
 
 @pytest.mark.parametrize("version", range(1, container.FORMAT_VERSION + 1))
-@pytest.mark.parametrize("kind", ["text", "kernel"])
+@pytest.mark.parametrize("kind", ["text", "kernel", "dense"])
 def test_a_model_of_each_format_version_tags_as_it_did(version, kind):
     path = SAMPLES / f"format-{version}-{kind}.lxc"
     recorded = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
@@ -56,6 +56,15 @@ def test_ids_take_the_narrowest_type(n_labels):
     assert np.array_equal(loaded.direct.values.indices, model.direct.values.indices)
 
 
+def test_weights_that_are_mostly_there_need_no_ids():
+    X, Y = embeddings()
+    model = lx.LandmarkClassifier().fit(X, Y).model_
+    assert "weights.gaps" not in container.unpack(model.to_bytes())
+    assert np.array_equal(
+        modelfile.decode(model.to_bytes()).decision_function(X), model.decision_function(X)
+    )
+
+
 def test_the_file_is_safetensors_and_its_parts_add_up(tmp_path):
     model = lx.LandmarkClassifier().fit(*embeddings()).model_
     model.save(tmp_path / "model.lxc")
@@ -88,8 +97,9 @@ def test_a_newer_version_asks_for_an_upgrade(content):
     [None, lambda a: np.append(a, a[:1] if len(a) else [1]), lambda a: a.astype(np.float16)],
     ids=["missing", "longer", "retyped"],
 )
-def test_an_inconsistent_array_is_refused_despite_a_valid_checksum(content, change):
-    arrays = container.unpack(content)
+@pytest.mark.parametrize("kind", ["text", "dense"])
+def test_an_inconsistent_array_is_refused_despite_a_valid_checksum(kind, change):
+    arrays = container.unpack((SAMPLES / f"format-1-{kind}.lxc").read_bytes())
     optional = {"labels.ids", "labels.names"} if change is None else set()
     for name in arrays.keys() - optional:
         changed = {key: array for key, array in arrays.items() if key != name}

@@ -6,6 +6,7 @@ migration, and a sample in tests/models.
 
 from __future__ import annotations
 
+import math
 import os
 from typing import Annotated, Any
 
@@ -188,7 +189,15 @@ class _Writer:
         self.arrays[f"{name}.values"] = matrix.data
 
     def weights(self, name: str, weights: Weights) -> None:
-        self.matrix(name, weights.values)
+        values = weights.values
+        if weights.steps is not None and 3 * len(values.data) > math.prod(values.shape):
+            codes = np.zeros(values.shape, np.int8)
+            codes[np.arange(len(codes)).repeat(np.diff(values.indptr)), values.indices] = (
+                values.data
+            )
+            self.arrays[f"{name}.dense"] = codes.ravel()
+        else:
+            self.matrix(name, values)
         self.arrays[f"{name}.intercepts"] = weights.intercepts
         if weights.steps is not None:
             self.arrays[f"{name}.steps"] = weights.steps
@@ -270,7 +279,12 @@ class _Reader:
         if f"{name}.steps" in self.arrays:
             steps = self.array(f"{name}.steps", "f4", cols)
             _require(np.abs(steps).max(initial=0) < 1e36, name, "has a step out of range")
-        values = self.matrix(name, rows, cols, "f4" if steps is None else "i1")
+        if steps is not None and f"{name}.dense" in self.arrays:
+            codes = self.array(f"{name}.dense", "i1", rows * cols)
+            _require(len(codes), name, "is empty")  # or a tiny file could claim any number of rows
+            values = Csr.of_dense(codes.reshape(rows, cols))
+        else:
+            values = self.matrix(name, rows, cols, "f4" if steps is None else "i1")
         return Weights(values, self.array(f"{name}.intercepts", "f4", cols), steps)
 
     def featuriser(self, text: _Text, n_features: int) -> Featuriser:
