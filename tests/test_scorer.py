@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -91,6 +93,17 @@ def test_product_matches_scipy(instruction_set, density):
     left = sparse.random_array((50, 40), density=density, format="csr", dtype=np.float32, rng=0)
     right = np.random.default_rng(0).normal(size=(40, 77)).astype(np.float32)
     np.testing.assert_allclose(_core.serve.product(left, right, 2), left @ right, atol=1e-5)
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_tagging_leaves_the_garbage_collector_as_it_was(collecting):
+    model, X, _ = random_case(0, 5, 2, 1)
+    (gc.enable if collecting else gc.disable)()
+    try:
+        assert all(model.tag(X))
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()
 
 
 def test_ties_go_to_the_lower_column():

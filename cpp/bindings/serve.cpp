@@ -36,10 +36,19 @@ py::tuple scale(const Array<Value>& data, const std::optional<Array<int32_t>>& i
   return to_tuple(without_gil([&] { return scale_rows(raw, scaling, runner(threads)); }));
 }
 
-// Lists of (label, score). Such tuples can be in no cycle, so the garbage collector is told to skip
-// them: its passes over millions of new tuples would cost more than the scoring.
+// No Python code runs while one of these lives, so nothing else can see the collector off.
+struct CollectorPause {
+  const bool was_on = PyGC_Disable() != 0;
+  ~CollectorPause() {
+    if (was_on) PyGC_Enable();
+  }
+};
+
+// Lists of (label, score). The garbage collector's passes over millions of new objects would cost
+// more than the scoring, so it waits until the end, and skips the tuples, which are in no cycle.
 py::list pairs(const py::tuple& labels, const Array<int32_t>& ids, const Array<float>& scores) {
   require(ids.ndim() == 2 && scores.size() == ids.size(), "each label needs a score");
+  const CollectorPause pause;
   py::list rows(ids.shape(0));
   for (int64_t row = 0, k = ids.shape(1); row < ids.shape(0); ++row) {
     const int32_t* own = ids.data() + row * k;

@@ -190,12 +190,13 @@ class _Writer:
 
     def weights(self, name: str, weights: Weights) -> None:
         values = weights.values
-        if weights.steps is not None and 3 * len(values.data) > math.prod(values.shape):
+        if weights.steps is not None and 2 * len(values.data) > math.prod(values.shape):
             codes = np.zeros(values.shape, np.int8)
             codes[np.arange(len(codes)).repeat(np.diff(values.indptr)), values.indices] = (
                 values.data
             )
-            self.arrays[f"{name}.dense"] = codes.ravel()
+            # By output, so that a trimmed label is one run of zeros.
+            self.arrays[f"{name}.dense"] = codes.T.ravel()
         else:
             self.matrix(name, values)
         self.arrays[f"{name}.intercepts"] = weights.intercepts
@@ -282,7 +283,7 @@ class _Reader:
         if steps is not None and f"{name}.dense" in self.arrays:
             codes = self.array(f"{name}.dense", "i1", rows * cols)
             _require(len(codes), name, "is empty")  # or a tiny file could claim any number of rows
-            values = Csr.of_dense(codes.reshape(rows, cols))
+            values = Csr.of_dense(np.ascontiguousarray(codes.reshape(cols, rows).T))
         else:
             values = self.matrix(name, rows, cols, "f4" if steps is None else "i1")
         return Weights(values, self.array(f"{name}.intercepts", "f4", cols), steps)
