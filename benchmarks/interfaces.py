@@ -70,7 +70,9 @@ def stage_cases(threads):
     )
     for name, baseline in REGRESSORS.items():
         fit = registry.REGRESSORS.make(name).fit
-        yield f"regressor `{name}`", lambda w, f=fit: partial(f, w.X, w.targets, context), baseline
+        title = f"regressor `{name}`"
+        for row in [title, f"{title}, all rows"] if title in COSTLY else [title]:
+            yield row, lambda w, f=fit: partial(f, w.X, w.targets, context), baseline
 
 
 def function_cases():
