@@ -88,8 +88,8 @@ Csr transpose(const CsrView& matrix, const Runner& runner) {
   return out;
 }
 
-void find_entries(const CsrView& matrix, const int32_t* asked, int64_t k, int64_t* entries,
-                  const Runner& runner) {
+void mark_hits(const CsrView& matrix, const int32_t* asked, int64_t k, bool* hits,
+               const Runner& runner) {
   std::vector<char> taken(matrix.nnz());
   parallel_for(runner, matrix.rows, 1 + (1 << 16) / (k + 1), [&](int64_t begin, int64_t end, int) {
     for (int64_t row = begin; row < end; ++row) {
@@ -97,13 +97,11 @@ void find_entries(const CsrView& matrix, const int32_t* asked, int64_t k, int64_
       uint64_t filter = 0;  // most ids are absent, and this spares them the search
       for (const int32_t* id = first; id != last; ++id) filter |= uint64_t{1} << (*id & 63);
       for (int64_t at = row * k; at < (row + 1) * k; ++at) {
-        entries[at] = -1;
+        hits[at] = false;
         if (!(filter >> (asked[at] & 63) & 1)) continue;
         const int32_t* found = std::lower_bound(first, last, asked[at]);
-        const int64_t entry = found - matrix.indices;
-        if (found != last && *found == asked[at] && !std::exchange(taken[entry], 1)) {
-          entries[at] = entry;
-        }
+        hits[at] = found != last && *found == asked[at] &&
+                   !std::exchange(taken[found - matrix.indices], 1);
       }
     }
   });

@@ -66,10 +66,10 @@ void check_structure(const CsrView& matrix, int64_t stored);
 // The transpose, with ids in rising order.
 Csr transpose(const CsrView& matrix, const Runner& runner);
 
-// For each of `k` ids a row, writes its offset among the matrix's entries, or -1 where the row
-// lacks it or it was asked for before. Each row's own ids must rise.
-void find_entries(const CsrView& matrix, const int32_t* asked, int64_t k, int64_t* entries,
-                  const Runner& runner);
+// For each of `k` ids a row, writes whether the row has it. A repeat counts only the first time.
+// Each row's own ids must rise.
+void mark_hits(const CsrView& matrix, const int32_t* asked, int64_t k, bool* hits,
+               const Runner& runner);
 
 // The rows of all parts, in order. Each part is freed once it is copied.
 Csr stack(std::vector<Csr>& parts, int64_t cols);

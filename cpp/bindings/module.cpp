@@ -16,15 +16,15 @@ PYBIND11_MODULE(_core, module) {
     const CsrArg arg(matrix);
     return to_tuple(without_gil([&] { return lxc::transpose(arg.view, runner(threads)); }));
   });
-  module.def("find_entries", [](const py::object& matrix, const Array<int32_t>& asked) {
+  module.def("hits", [](const py::object& matrix, const Array<int32_t>& asked) {
     const CsrArg arg(matrix, false);
     require(asked.ndim() == 2 && asked.shape(0) == arg.view.rows, "each row needs its own ids");
     const int64_t k = asked.shape(1);
-    Array<int64_t> entries({arg.view.rows, k});
-    without_gil([&, out = entries.mutable_data()] {
-      lxc::find_entries(arg.view, asked.data(), k, out, runner(1));
+    Array<bool> hits({arg.view.rows, k});
+    without_gil([&, out = hits.mutable_data()] {
+      lxc::mark_hits(arg.view, asked.data(), k, out, runner(1));
     });
-    return entries;
+    return hits;
   });
   bind_landmarks(module.def_submodule("landmarks"));
   bind_parse(module.def_submodule("parse"));

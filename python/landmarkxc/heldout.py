@@ -52,7 +52,7 @@ class HeldOut:
     def top(self, model: Model, k: int) -> tuple[TopK, Array]:
         """Return the model's best `k` labels, and which are true."""
         top = model.rank(self.X, min(k, model.n_labels), n_jobs=self.n_threads)
-        return top, _core.find_entries(self.Y, top.indices) >= 0
+        return top, _core.hits(self.Y, top.indices)
 
     def gains(self, model: Model) -> Array:
         """Return 2 x rows, whose means are the means of P@k and of PSP@k over k = 1, 3, 5."""

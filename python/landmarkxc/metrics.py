@@ -50,7 +50,7 @@ def inverse_propensity(label_counts: Any, n_rows: int, A: float = 0.55, B: float
 
 def hits(Y_true: Any, top_indices: Any) -> Array:
     """Return which predictions are true, rows x k. Only the first of a repeated one is."""
-    return _core.find_entries(*_paired(Y_true, top_indices)) >= 0
+    return _core.hits(*_paired(Y_true, top_indices))
 
 
 def best_weights(Y_true: Any, weights: Any, k: int) -> Array:
