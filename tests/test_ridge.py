@@ -7,7 +7,7 @@ from landmarkxc import resources
 from landmarkxc.contracts import Context
 from landmarkxc.errors import SettingError
 from landmarkxc.linalg import Pool
-from landmarkxc.regress import search
+from landmarkxc.regress import search, solvers
 from landmarkxc.regress.ridge import Ridge
 from landmarkxc.regress.solvers import Design
 
@@ -114,6 +114,33 @@ def test_merit_is_the_mean_of_three_precisions():
 @pytest.mark.parametrize("peak", [-4, 0, 3])
 def test_climb_finds_the_peak(peak):
     assert search.climb(lambda step: (-abs(step - peak), 0)) == peak
+
+
+def test_climb_stops_where_the_merit_levels_off():
+    assert search.climb(lambda step: (0.9, -1 - 2.0**step)) == -5
+
+
+def test_climb_crosses_the_flat_foot_of_a_hill():
+    def rate(step):
+        height = np.exp(-((step + 8) ** 2) / 8)
+        return 0.5 + height / 4, height / 2 - 1
+
+    assert search.climb(rate) == -8
+
+
+def test_common_features_do_not_slow_conjugate_gradients(monkeypatch):
+    monkeypatch.setattr(solvers, "_CG_STEPS", 30)
+    X, Y = problem(600, 100, 3)
+    X = solvers.scale_columns(X, np.geomspace(0.3, 30, 100, dtype=np.float32))
+    fit = Ridge(0.1, "cg").fit(X, Y, Context())
+    np.testing.assert_allclose(fit.weights, reference(X, Y, 0.1).coef_.T, atol=5e-3)
+
+
+def test_conjugate_gradients_leave_constant_features_alone_at_a_tiny_penalty():
+    X, Y = problem(200, 20, 3, density=1)
+    X = csr_array(np.column_stack([X.toarray(), np.full(200, 0.3), np.zeros(200)]), dtype="f")
+    fit = Ridge(1e-20, "cg").fit(X, Y, Context())
+    np.testing.assert_allclose(fit.weights, reference(X, Y, 1e-6).coef_.T, atol=1e-2)
 
 
 def test_noisier_labels_get_a_larger_penalty():

@@ -15,11 +15,11 @@ from scipy.sparse import csr_array
 from landmarkxc.calibrate import SLOPE
 from landmarkxc.contracts import Context
 from landmarkxc.errors import SettingError
-from landmarkxc.linalg import Pool, spans
+from landmarkxc.linalg import Pool
 from landmarkxc.model import Model
 from landmarkxc.parts import Weights
 from landmarkxc.regress.ridge import BlockFit, Ridge
-from landmarkxc.regress.solvers import LABEL_BLOCK, Design, Solver
+from landmarkxc.regress.solvers import Design, Solver, label_blocks
 from landmarkxc.sparse import Array, Csr, transposed
 
 # The penalty counts in a label's variance, about doubling it, so true spreads come out near 1.
@@ -69,7 +69,7 @@ class Discriminant(Ridge):
             return np.asarray(weights * (_SPREAD / spreads)[:, None])
 
         def in_blocks(solver: Solver, rows: csr_array) -> Array:
-            blocks = spans(rows.shape[0], LABEL_BLOCK)
+            blocks = label_blocks(solve, design, rows.shape[0])
             return np.vstack(pool.map(lambda block: solver(rows[block]), blocks))
 
         seen = int(np.count_nonzero(shares))

@@ -13,9 +13,16 @@ from scipy.sparse import csr_array, vstack
 
 from landmarkxc.contracts import Context, Linear
 from landmarkxc.errors import SettingError
-from landmarkxc.linalg import Pool, float_type, spans
+from landmarkxc.linalg import Pool, float_type
 from landmarkxc.regress import search
-from landmarkxc.regress.solvers import LABEL_BLOCK, ConjugateGradients, Design, Dual, Primal, Solver
+from landmarkxc.regress.solvers import (
+    ConjugateGradients,
+    Design,
+    Dual,
+    Primal,
+    Solver,
+    label_blocks,
+)
 from landmarkxc.resources import require_memory
 from landmarkxc.sparse import Array, transposed
 
@@ -30,7 +37,6 @@ _SOLVERS: dict[str, type[Primal | Dual | ConjugateGradients]] = {
 _LARGEST_FACTOR = 20_000
 _SEARCH_ORDER = 2048
 _SEARCH_ROWS = 16_384
-_BLOCK_ENTRIES = 2**23
 
 
 @dataclass(frozen=True)
@@ -89,9 +95,7 @@ class Ridge:
                 intercepts[block] = means - found @ design.mean
                 return None if whole else found
 
-            longest = n_features if name == "primal" else max(X.shape)
-            size = int(np.clip(_BLOCK_ENTRIES // max(longest, 1) // 16 * 16, 16, LABEL_BLOCK))
-            blocks = pool.map(fit_block, spans(n_labels, size), context.progress)
+            blocks = pool.map(fit_block, label_blocks(solve, design, n_labels), context.progress)
         if whole:
             return Linear(weights, intercepts)
         return Linear(transposed(vstack(blocks, format="csr"), context.n_threads), intercepts)

@@ -23,6 +23,7 @@ Merit: TypeAlias = tuple[float, float]
 _MOST_LABELS = 2048
 _MOST_SCORES = 2**21
 _FARTHEST_STEP = 10
+_SMALL_GAINS = np.array([0.001, 0.05])  # as shares of the precision and of the squared error
 # What a hit at each rank adds to the mean of P@1, P@3 and P@5.
 _RANK_WORTH = [sum(1 / k for k in (1, 3, 5) if rank < k) / 3 for rank in range(5)]
 
@@ -70,11 +71,19 @@ def merit(scores: Array, truth: Array, weight: Array) -> Merit:
 
 
 def climb(rate: Callable[[int], Merit]) -> int:
-    """Walk from step 0 for as long as the merit rises, and return the best step."""
+    """Walk from step 0 until the merit falls or levels off, and return the best step.
+
+    A small gain alone is no reason to stop, as the foot of a hill is flat too.
+    """
     best, best_merit = 0, rate(0)
     for way in (1, -1):
+        last_gains = np.zeros(2)
         while abs(best) < _FARTHEST_STEP and (next_merit := rate(best + way)) > best_merit:
+            gains = np.subtract(next_merit, best_merit)
             best, best_merit = best + way, next_merit
+            if (gains < _SMALL_GAINS * np.abs(best_merit)).all() and 0 < gains[1] < last_gains[1]:
+                break
+            last_gains = gains
         if best:
             break
     return best

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 Solver: TypeAlias = Callable[["csr_array"], Array]
 
 LABEL_BLOCK = 128
+_BLOCK_ENTRIES = 2**23
+_CG_BLOCK = 32  # the width of the core's sparse product; more would only leave threads idle
 _CG_TOLERANCE = 1e-4
 _CG_STEPS = 1000
 
@@ -73,6 +75,13 @@ class Design:
     def label_means(self, labels: csr_array) -> Array:
         """Return each label's weighted share of the rows."""
         return np.asarray(labels @ self.weight.astype(np.float64) / self.total)
+
+    def feature_squares(self) -> Array:
+        """Return each feature's weighted sum of squares."""
+        squares = np.zeros(self.n_features)
+        for part in spans(self.n_rows, 2**14):
+            squares += self.weight[part] @ self.X[part].astype(np.float64) ** 2
+        return squares
 
     def moments(self, labels: csr_array, dtype: np.dtype[Any]) -> Array:
         """Return the weighted products of labels with centred features, labels x features."""
@@ -168,7 +177,11 @@ class Dual:
 
 
 class ConjugateGradients:
-    """No factor: the labels of a block share each pass over the non-zeros."""
+    """No factor: the labels of a block share each pass over the non-zeros.
+
+    The system's diagonal is the preconditioner. Without it, common words would add steps as rows
+    are added.
+    """
 
     def __init__(self, design: Design, penalty: float, n_labels: int, pool: Pool) -> None:
         self._design = design
@@ -178,6 +191,10 @@ class ConjugateGradients:
         self._unit = design.total / design.n_rows
         self._weight = design.weight[:, None] / self._unit
         self._penalty = penalty / self._unit
+        # Centring stops short, or the rounding errors of a constant feature would be magnified.
+        diagonal = design.feature_squares() - 0.99 * design.total * design.mean**2 + penalty
+        shares = diagonal / diagonal.max(initial=penalty)
+        self._preconditioner = 1 / shares.clip(min=1e-5).astype(np.float32)[:, None]
         self._pool = pool
 
     def _apply(self, weights: Array) -> Array:
@@ -190,22 +207,31 @@ class ConjugateGradients:
     def __call__(self, labels: csr_array) -> Array:
         residual = self._design.moments(labels, np.dtype(np.float32)).T.copy()
         residual /= self._unit
-        weights, direction = np.zeros_like(residual), residual.copy()
-        size = squared_lengths(residual.T)
+        weights, direction = np.zeros_like(residual), np.zeros_like(residual)
+        size = previous = squared_lengths(residual.T)
         # The floor is for a label that is always on, whose residual is only rounding error.
         goal = np.maximum(_CG_TOLERANCE**2 * size, 1e-14 * self._design.trace / self._unit)
         for _ in range(_CG_STEPS):
             self._pool.check()
             if not (unsolved := size > goal).any():
                 return weights.T
+            descent = self._preconditioner * residual
+            slope = np.einsum("ij,ij->j", descent, residual)
+            direction *= np.divide(slope, previous, out=np.zeros_like(size), where=unsolved)
+            direction += descent
             image = self._apply(direction)
             curvature = np.einsum("ij,ij->j", direction, image)
-            step = np.divide(size, curvature, out=np.zeros_like(size), where=unsolved)
+            step = np.divide(slope, curvature, out=np.zeros_like(size), where=unsolved)
             weights += step * direction
             residual -= step * image
-            previous, size = size, squared_lengths(residual.T)
-            direction *= np.divide(size, previous, out=np.zeros_like(size), where=unsolved)
-            direction += residual
+            previous, size = slope, squared_lengths(residual.T)
         message = f"ridge did not converge in {_CG_STEPS} steps; use a larger penalty"
         warnings.warn(message, RuntimeWarning, stacklevel=1)
         return weights.T
+
+
+def label_blocks(solver: Solver, design: Design, n_labels: int) -> list[slice]:
+    """Cut the labels into blocks that bound a solver's dense arrays, whatever the thread count."""
+    longest = max(design.n_features, 1 if isinstance(solver, Primal) else design.n_rows)
+    most = _CG_BLOCK if isinstance(solver, ConjugateGradients) else LABEL_BLOCK
+    return spans(n_labels, int(np.clip(_BLOCK_ENTRIES // longest // 16 * 16, 16, most)))
