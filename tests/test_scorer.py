@@ -90,8 +90,9 @@ def test_a_row_scores_the_same_alone_and_in_a_batch(instruction_set):
 
 @pytest.mark.parametrize("density", [0.02, 0.2])
 def test_product_matches_scipy(instruction_set, density):
-    left = sparse.random_array((50, 40), density=density, format="csr", dtype=np.float32, rng=0)
-    right = np.random.default_rng(0).normal(size=(40, 77)).astype(np.float32)
+    rng = np.random.default_rng(0)
+    left = sparse.csr_array(rng.random((50, 40), np.float32) * (rng.random((50, 40)) < density))
+    right = rng.normal(size=(40, 77)).astype(np.float32)
     np.testing.assert_allclose(_core.serve.product(left, right, 2), left @ right, atol=1e-5)
 
 
