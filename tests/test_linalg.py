@@ -44,7 +44,7 @@ def test_a_singular_matrix_asks_for_a_larger_penalty():
 def test_overlapping_users_restore_the_blas_threads():
     with threadpool_limits(2, user_api="blas"):
         before = blas_threads()
-        if before != {2}:
+        if 2 not in before:
             pytest.skip("this BLAS has no thread setting")
         first, second = linalg.serial_blas(), linalg.serial_blas()
         first.__enter__()

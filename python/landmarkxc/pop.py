@@ -152,7 +152,7 @@ def search(model: Model, held: HeldOut, max_loss: float, estimate: bool = False)
     on a calibrated model's expected loss, and the measured loss need only come within a standard
     error of it. That search is part of every default fit, so it also takes longer strides.
     """
-    estimate = estimate and max_loss * np.sqrt(held.size) < 0.15
+    estimate = estimate and max_loss * held.size**0.5 < 0.15
     wary = not enough_rows(held, max_loss)
     if wary and not (estimate and model.calibrated and held.size >= _FEWEST_ROWS):
         return Pruning()

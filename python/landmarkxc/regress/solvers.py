@@ -202,7 +202,7 @@ class ConjugateGradients:
         scores -= self._mean @ weights
         scores *= self._weight
         self._pool.check()
-        return times(self._columns, scores) + self._penalty * weights
+        return np.asarray(times(self._columns, scores) + self._penalty * weights)
 
     def __call__(self, labels: csr_array) -> Array:
         residual = self._design.moments(labels, np.dtype(np.float32)).T.copy()
