@@ -137,7 +137,7 @@ void Scorer::index(const std::vector<CsrView>& weights, const std::vector<int32_
     lists_.push_back({start, static_cast<int32_t>(to - start), row});
   });
   // Many rows share one reading of the panels, as long as their sums stay in cache.
-  const int64_t groups = std::clamp<int64_t>(panels_.size() >> 16, 1, 16);
+  const int64_t groups = std::clamp<int64_t>(panels_.size() >> 17, 1, 8);
   tile_rows_ = wide_ == 0 || 16 * head_ < blocks_ || labels() > (1 << 18) ? 1 : groups * kRowGroup;
   work_per_feature_ = 1 + static_cast<double>(narrow + panels_.size() / 8) / (features() + 1);
 }

@@ -30,21 +30,26 @@ void multiply_row(const float* weights, int64_t stride, const int32_t* ids, cons
 
 void multiply_rows(const float* weights, const float* x, int64_t count, float* out,
                    int64_t out_stride) {
-  Batch sums[kRowGroup][kBatches];
-  for (auto& row : sums) {
-    for (Batch& sum : row) sum = Batch(0.0f);
-  }
-  for (int64_t i = 0; i < count; ++i) {
-    for (int b = 0; b < kBatches; ++b) {
-      const Batch weight = Batch::load_unaligned(weights + i * kBlock + b * kLanes);
-      for (int r = 0; r < kRowGroup; ++r) {
-        sums[r][b] = xsimd::fma(Batch(x[i * kRowGroup + r]), weight, sums[r][b]);
+  // Twelve sums at once hide the latency of a multiply-add.
+  constexpr int kRows = kBatches > 2 ? kRowGroup / 2 : kRowGroup;
+  for (int first = 0; first < kRowGroup; first += kRows) {
+    Batch sums[kRows][kBatches];
+    for (auto& row : sums) {
+      for (Batch& sum : row) sum = Batch(0.0f);
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      for (int b = 0; b < kBatches; ++b) {
+        const Batch weight = Batch::load_unaligned(weights + i * kBlock + b * kLanes);
+        for (int r = 0; r < kRows; ++r) {
+          sums[r][b] = xsimd::fma(Batch(x[i * kRowGroup + first + r]), weight, sums[r][b]);
+        }
       }
     }
-  }
-  for (int r = 0; r < kRowGroup; ++r) {
-    for (int b = 0; b < kBatches; ++b)
-      sums[r][b].store_unaligned(out + r * out_stride + b * kLanes);
+    for (int r = 0; r < kRows; ++r) {
+      for (int b = 0; b < kBatches; ++b) {
+        sums[r][b].store_unaligned(out + (first + r) * out_stride + b * kLanes);
+      }
+    }
   }
 }
 

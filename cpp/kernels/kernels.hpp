@@ -10,7 +10,7 @@ namespace lxc {
 // Outputs are handled in blocks of this many floats.
 constexpr int64_t kBlock = 32;
 // Rows that multiply_rows handles at once.
-constexpr int64_t kRowGroup = 3;
+constexpr int64_t kRowGroup = 6;
 
 struct Kernels {
   const char* name;
