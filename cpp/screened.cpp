@@ -220,8 +220,18 @@ class LabelSolver {
   // Chooses the rows not yet taken that score highest, and above `floor`, on the columns' heads.
   void find_negatives(int64_t depth, int64_t wanted, float floor) {
     const CsrView columns = columns_.entries.view();
+    // Weak features lift few rows, and with many rows their long columns would be most of the work.
+    // So one whose force is under half the typical is read less deeply, in proportion.
+    const auto force = [](const Feature& f) -> double { return f.pull * std::abs(f.scale); };
+    double sum = 1e-30, squares = 1e-30;
+    for (const Feature& feature : support_) {
+      sum += force(feature);
+      squares += force(feature) * force(feature);
+    }
+    const double per_force = 2 * sum / squares;
     const auto head = [&](const Feature& feature) {
-      const int64_t count = feature.pull > 0 ? std::min(columns.length(feature.id), depth) : 0;
+      const double reach = std::ceil(depth * std::min(1.0, force(feature) * per_force));
+      const int64_t count = std::min(columns.length(feature.id), static_cast<int64_t>(reach));
       return std::span(columns.indices + columns.begin(feature.id), count);
     };
     for (const Feature& feature : support_) {

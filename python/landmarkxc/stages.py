@@ -125,10 +125,11 @@ class Stages:
         if len(self.landmarks) and not same:
             self._resolve("regressor", landmark, self.landmarks)
         if direct is not None:
-            covered = np.union1d(self.outliers, self.landmarks).astype(np.int32)
-            if self._only_duplicates_left(np.setdiff1d(np.flatnonzero(present), covered)):
-                covered = np.union1d(np.flatnonzero(present), covered).astype(np.int32)
-            self._resolve("outlier_regressor", direct, covered)
+            covered = np.zeros_like(present)
+            covered[self.outliers] = covered[self.landmarks] = True
+            if self._only_duplicates_left(np.flatnonzero(present & ~covered)):
+                covered |= present
+            self._resolve("outlier_regressor", direct, np.flatnonzero(covered).astype(np.int32))
 
     def blend(self, rows: Array | None) -> Blend:
         """Fit the regressors on `rows`, or on all."""

@@ -30,7 +30,7 @@ class Screened:
     negatives: float = 4.0
     """Each search takes the `negatives * (8 + n)` hardest negative rows."""
     depth: float = 6.0
-    """A search reads the `depth * (4 + n)` largest entries of each feature's column."""
+    """A search reads up to the `depth * (4 + n)` largest entries of each feature's column."""
     epochs: int = 2
     """Passes of the solver after each search."""
 
