@@ -9,7 +9,7 @@ import baselines as plain
 import harness
 import landmarkxc as lx
 from landmarkxc import registry
-from landmarkxc.select import select_landmarks
+from landmarkxc.landmarks.select import select_landmarks
 from record import TARGET_HEADER, Results, number, table, target
 from timing import best_time
 from workloads import FEWEST_ROWS, Workload

@@ -13,8 +13,8 @@ import datasets
 import harness
 import landmarkxc as lx
 from datasets import TITLES
-from landmarkxc.presets import PRESETS
-from landmarkxc.training import Settings, train
+from landmarkxc.training.flow import Settings, train
+from landmarkxc.training.presets import PRESETS
 from papers_large import SHAPES, SOLVES
 from record import Results, number, percent, table, verdict
 

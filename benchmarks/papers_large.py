@@ -10,8 +10,8 @@ from scipy import sparse
 from threadpoolctl import threadpool_info
 
 import landmarkxc as lx
+from landmarkxc._util.linalg import spans
 from landmarkxc.contracts import Context
-from landmarkxc.linalg import spans
 from landmarkxc.regress.kernel import Rbf
 from landmarkxc.regress.ridge import Ridge
 

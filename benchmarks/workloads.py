@@ -10,7 +10,7 @@ from scipy import sparse
 
 import datasets
 import landmarkxc as lx
-from landmarkxc.select import select_landmarks
+from landmarkxc.landmarks.select import select_landmarks
 
 N_WORDS, N_LABELS, N_DENSE_LABELS, N_DIMENSIONS = 30_000, 1_000, 10_000, 128
 FEWEST_ROWS = 40

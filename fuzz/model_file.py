@@ -14,7 +14,9 @@ import numpy as np
 
 with atheris.instrument_imports(include=["landmarkxc"]):
     import landmarkxc as lx
-    from landmarkxc import container, demo, modelfile
+    from landmarkxc import demo
+    from landmarkxc.model import container
+    from landmarkxc.model import file as modelfile
 
 DTYPES = sorted(container._DTYPES)
 ODD_JSON = [None, True, -1, 0, 1, 2**31 - 1, 2**63, 1e308, 1e-320, "", "rbf", "ridge", [], [[]], {}]

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 import landmarkxc as lx
 from landmarkxc import registry
 from landmarkxc.cli import main
-from landmarkxc.propagate import Admm
+from landmarkxc.landmarks.propagate import Admm
 from landmarkxc.registry import PROPAGATORS, REGRESSORS, SCORES
 from landmarkxc.testing import sample_data
 

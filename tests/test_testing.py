@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from landmarkxc import Propagation, scores
+from landmarkxc import Propagation
+from landmarkxc.landmarks import scores
 from landmarkxc.registry import PROPAGATORS, REGRESSORS, SCORES
 from landmarkxc.regress.ridge import Ridge
 from landmarkxc.testing import check_propagator, check_regressor, check_score

@@ -10,7 +10,7 @@ _HOMES = {
     "Context": "contracts",
     "DataError": "errors",
     "Dataset": "io",
-    "LandmarkClassifier": "classifier",
+    "LandmarkClassifier": "estimators.classifier",
     "LandmarkError": "errors",
     "Linear": "contracts",
     "Model": "model",
@@ -18,32 +18,29 @@ _HOMES = {
     "PluginError": "errors",
     "Propagation": "contracts",
     "SettingError": "errors",
-    "TagOptions": "batch",
-    "Tagger": "tagger",
-    "compare": "service.comparison",
-    "compress": "prune",
-    "edit": "service.editing",
+    "TagOptions": "serving.stream",
+    "Tagger": "estimators.tagger",
+    "compare": "tools.comparison",
+    "compress": "tools.compression",
+    "edit": "tools.editing",
     "evaluate": "metrics",
-    "evaluate_labels": "service.evaluation",
-    "evaluate_model": "service.evaluation",
-    "explain": "service.explanation",
-    "inspect": "service.inspection",
+    "evaluate_labels": "evaluation.results",
+    "evaluate_model": "evaluation.results",
+    "explain": "tools.explanation",
+    "inspect": "tools.inspection",
     "load": "model",
     "read": "io",
-    "report": "service.reporting",
-    "retrain": "service.retraining",
-    "tag_file": "batch",
-    "tag_files": "cluster",
-    "topk_scorer": "scorers",
-    "tune": "tuning",
+    "report": "tools.reporting",
+    "retrain": "tools.retraining",
+    "tag_file": "serving.stream",
+    "tag_files": "serving.folders",
+    "topk_scorer": "estimators.scorers",
+    "tune": "tools.tuning",
 }
+_MODULES = ("cluster", "contracts", "io", "testing")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from landmarkxc.batch import TagOptions as TagOptions
-    from landmarkxc.batch import tag_file as tag_file
-    from landmarkxc.classifier import LandmarkClassifier as LandmarkClassifier
-    from landmarkxc.cluster import tag_files as tag_files
     from landmarkxc.contracts import Context as Context
     from landmarkxc.contracts import Linear as Linear
     from landmarkxc.contracts import Propagation as Propagation
@@ -52,30 +49,36 @@ if TYPE_CHECKING:
     from landmarkxc.errors import ModelFileError as ModelFileError
     from landmarkxc.errors import PluginError as PluginError
     from landmarkxc.errors import SettingError as SettingError
+    from landmarkxc.estimators.classifier import LandmarkClassifier as LandmarkClassifier
+    from landmarkxc.estimators.scorers import topk_scorer as topk_scorer
+    from landmarkxc.estimators.tagger import Tagger as Tagger
+    from landmarkxc.evaluation.results import evaluate_labels as evaluate_labels
+    from landmarkxc.evaluation.results import evaluate_model as evaluate_model
     from landmarkxc.io import Dataset as Dataset
     from landmarkxc.io import read as read
     from landmarkxc.metrics import evaluate as evaluate
     from landmarkxc.model import Model as Model
     from landmarkxc.model import load as load
-    from landmarkxc.prune import compress as compress
-    from landmarkxc.scorers import topk_scorer as topk_scorer
-    from landmarkxc.service.comparison import compare as compare
-    from landmarkxc.service.editing import edit as edit
-    from landmarkxc.service.evaluation import evaluate_labels as evaluate_labels
-    from landmarkxc.service.evaluation import evaluate_model as evaluate_model
-    from landmarkxc.service.explanation import explain as explain
-    from landmarkxc.service.inspection import inspect as inspect
-    from landmarkxc.service.reporting import report as report
-    from landmarkxc.service.retraining import retrain as retrain
-    from landmarkxc.tagger import Tagger as Tagger
-    from landmarkxc.tuning import tune as tune
+    from landmarkxc.serving.folders import tag_files as tag_files
+    from landmarkxc.serving.stream import TagOptions as TagOptions
+    from landmarkxc.serving.stream import tag_file as tag_file
+    from landmarkxc.tools.comparison import compare as compare
+    from landmarkxc.tools.compression import compress as compress
+    from landmarkxc.tools.editing import edit as edit
+    from landmarkxc.tools.explanation import explain as explain
+    from landmarkxc.tools.inspection import inspect as inspect
+    from landmarkxc.tools.reporting import report as report
+    from landmarkxc.tools.retraining import retrain as retrain
+    from landmarkxc.tools.tuning import tune as tune
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"landmarkxc.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'landmarkxc' has no attribute {name!r}")
     return getattr(import_module(f"landmarkxc.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted([*globals(), *_HOMES])
+    return sorted([*globals(), *_HOMES, *_MODULES])

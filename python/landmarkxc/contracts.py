@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
-from landmarkxc.sparse import Array
+from landmarkxc._util.sparse import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -8,19 +8,25 @@ each row's predicted columns, best first, with -1 for no prediction.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from numbers import Integral
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from landmarkxc import _core
+from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.errors import DataError, SettingError
-from landmarkxc.sparse import Array, Csr
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+CUTOFFS = (1, 3, 5)
+"""The k that "mean P@k" and "mean PSP@k" are taken over."""
+PLACE_WORTH = tuple(sum(1 / k for k in CUTOFFS if place < k) / len(CUTOFFS) for place in range(5))
+"""What a hit at each place adds to mean P@k."""
 
 _ID_BITS = 31
 
@@ -92,7 +98,7 @@ def per_label(Y_true: Any, top_indices: Any, k: int | None = None) -> PerLabel:
 def evaluate(
     Y_true: Any,
     top_indices: Any,
-    k: int | Iterable[int] = (1, 3, 5),
+    k: int | Iterable[int] = CUTOFFS,
     Y_train: Any = None,
     *,
     label_counts: Any = None,
@@ -158,8 +164,13 @@ def evaluate(
     return {key: value for group in by_metric.values() for key, value in group.items()}
 
 
-def _ratio(part: Any, whole: Any) -> float:
-    return float(part / whole) if whole else 0.0
+def mean_over_k(values: Mapping[str, float], name: str = "P") -> float:
+    """Return the mean of one of `evaluate`'s metrics over the cut-offs that it was measured at."""
+    return fmean(value for key, value in values.items() if key.startswith(f"{name}@"))
+
+
+def _ratio(count: Any, whole: Any) -> float:
+    return float(count / whole) if whole else 0.0
 
 
 def _training_counts(Y_train: Any, counts: Any, n_rows: int | None) -> tuple[Array | None, int]:

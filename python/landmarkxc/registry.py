@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from landmarkxc._util.sparse import Array
 from landmarkxc.contracts import (
     Context,
     Linear,
@@ -28,7 +29,6 @@ from landmarkxc.contracts import (
     State,
 )
 from landmarkxc.errors import LandmarkError, ModelFileError, PluginError, SettingError
-from landmarkxc.sparse import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -230,13 +230,13 @@ class Registry:
 
 SCORES = Registry(
     "score",
-    auto="scores:auto",
-    g2="scores:g2",
-    chi2="scores:chi2",
-    fisher_z="scores:fisher_z",
-    t="scores:t",
+    auto="landmarks.scores:auto",
+    g2="landmarks.scores:g2",
+    chi2="landmarks.scores:chi2",
+    fisher_z="landmarks.scores:fisher_z",
+    t="landmarks.scores:t",
 )
-PROPAGATORS = Registry("propagator", admm="propagate:Admm")
+PROPAGATORS = Registry("propagator", admm="landmarks.propagate:Admm")
 REGRESSORS = Registry(
     "regressor",
     auto="regress.auto:Auto",

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from landmarkxc._util.sparse import Array
 from landmarkxc.contracts import Context, Linear, Predictor, Resolvable, Restorable
 from landmarkxc.registry import (
     PROPAGATORS,
@@ -25,7 +26,6 @@ from landmarkxc.registry import (
     run_regressor,
     run_score,
 )
-from landmarkxc.sparse import Array
 
 __all__ = ["check_propagator", "check_regressor", "check_score", "sample_data"]
 

@@ -3,7 +3,7 @@ from landmarkxc._core import parse as parse
 from landmarkxc._core import serve as serve
 from landmarkxc._core import text as text
 from landmarkxc._core import train as train
-from landmarkxc.sparse import Array, CsrFields, CsrLike
+from landmarkxc._util.sparse import Array, CsrFields, CsrLike
 
 def openmp_thread_limit() -> int: ...
 def transpose(matrix: CsrLike, threads: int, /) -> CsrFields: ...

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from landmarkxc.sparse import Array, CsrFields, CsrLike
+from landmarkxc._util.sparse import Array, CsrFields, CsrLike
 
 def scores(X: CsrLike, Y: CsrLike, statistic: str, threads: int, /) -> Array: ...
 def degrees(Y: CsrLike, scales: Array, threads: int, /) -> Array: ...

@@ -1,4 +1,4 @@
-from landmarkxc.sparse import CsrFields
+from landmarkxc._util.sparse import CsrFields
 
 def rows(
     text: bytes,

@@ -1,4 +1,4 @@
-from landmarkxc.sparse import Array, CsrFields
+from landmarkxc._util.sparse import Array, CsrFields
 
 class Featuriser:
     def __init__(

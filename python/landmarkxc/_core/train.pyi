@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from landmarkxc.sparse import Array, CsrFields, CsrLike
+from landmarkxc._util.sparse import Array, CsrFields, CsrLike
 
 def screened(
     X: CsrLike,

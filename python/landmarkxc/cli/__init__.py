@@ -17,7 +17,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from landmarkxc import __version__
-from landmarkxc.cli.common import note
+from landmarkxc.cli.terminal import note
 from landmarkxc.errors import LandmarkError
 
 COMMANDS = {

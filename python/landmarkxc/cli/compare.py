@@ -2,18 +2,17 @@
 
 import argparse
 
-from landmarkxc.cli.common import (
+from landmarkxc.cli.files import read_data
+from landmarkxc.cli.options import (
+    add_ranking,
     add_read_options,
     add_threads,
-    note,
+    loss_bound,
     positive_int,
-    print_json,
-    print_table,
-    say,
 )
-from landmarkxc.cli.shared import add_ranking, change_rows, loss_bound, read_data, titled
+from landmarkxc.cli.terminal import change_rows, note, print_json, print_table, say, titled
 from landmarkxc.model import load
-from landmarkxc.service.comparison import Comparison, compare
+from landmarkxc.tools.comparison import Comparison, compare
 
 _EXAMPLES = """examples:
   landmarkxc compare model.lxc next.lxc test.jsonl

@@ -2,19 +2,18 @@
 
 import argparse
 
-from landmarkxc.cli.common import add_read_options, add_threads, note, print_json, print_table, say
-from landmarkxc.cli.shared import (
+from landmarkxc.cli.files import check_output, read_data
+from landmarkxc.cli.options import (
     add_model_output,
+    add_read_options,
+    add_threads,
     byte_count,
-    change_rows,
-    check_output,
     loss_bound,
-    read_data,
-    readable_size,
 )
+from landmarkxc.cli.terminal import change_rows, note, print_json, print_table, readable_size, say
+from landmarkxc.evaluation.labelled import labelled
 from landmarkxc.model import load
-from landmarkxc.prune import compress
-from landmarkxc.service.labelled import labelled
+from landmarkxc.tools.compression import compress
 
 _EXAMPLES = """examples:
   landmarkxc compress model.lxc validation.jsonl -o small.lxc --max-loss 0.005

@@ -2,12 +2,12 @@
 
 import argparse
 
-from landmarkxc.cli.common import add_threads, print_table, say
-from landmarkxc.cli.shared import readable_size
+from landmarkxc.cli.options import add_threads
+from landmarkxc.cli.terminal import print_table, readable_size, say
 from landmarkxc.demo import generate
-from landmarkxc.inputs import as_labels
-from landmarkxc.service.evaluation import by_cutoff, evaluate_model
-from landmarkxc.training import Settings, train_text
+from landmarkxc.evaluation.results import by_cutoff, evaluate_model
+from landmarkxc.labels.parse import as_labels
+from landmarkxc.training.flow import Settings, train_text
 
 _TRAINING_ROWS, _TEST_ROWS, _SHOWN = 4000, 500, 4
 

@@ -2,12 +2,13 @@
 
 import argparse
 
-from landmarkxc.cli.common import say
-from landmarkxc.cli.shared import add_model_output, check_output, read_lines
+from landmarkxc.cli.files import check_output, read_lines
+from landmarkxc.cli.options import add_model_output
+from landmarkxc.cli.terminal import say
 from landmarkxc.errors import SettingError
+from landmarkxc.labels.table import Names
 from landmarkxc.model import load
-from landmarkxc.service.editing import edit
-from landmarkxc.service.names import Names
+from landmarkxc.tools.editing import edit
 
 _EXAMPLES = """examples:
   landmarkxc edit model.lxc -o edited.lxc --rename billing=payments --retire fax

@@ -2,11 +2,12 @@
 
 import argparse
 
-from landmarkxc.cli.common import add_read_options, add_threads, print_json, print_table, say
-from landmarkxc.cli.shared import add_ranking, check_output, read_data, write_csv
+from landmarkxc.cli.files import check_output, read_data, write_csv
+from landmarkxc.cli.options import add_ranking, add_read_options, add_threads
+from landmarkxc.cli.terminal import print_json, print_table, say
+from landmarkxc.evaluation.labelled import labelled
+from landmarkxc.evaluation.results import Evaluation, LabelResult, by_cutoff
 from landmarkxc.model import load
-from landmarkxc.service.evaluation import Evaluation, LabelResult, by_cutoff
-from landmarkxc.service.labelled import labelled
 
 _EXAMPLES = """examples:
   landmarkxc evaluate model.lxc test.jsonl

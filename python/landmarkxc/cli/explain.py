@@ -6,22 +6,15 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
-from landmarkxc.cli.common import (
-    add_read_options,
-    add_threads,
-    positive_int,
-    print_json,
-    read_options,
-    say,
-)
-from landmarkxc.cli.shared import titled
+from landmarkxc.cli.options import add_read_options, add_threads, positive_int, read_options
+from landmarkxc.cli.terminal import print_json, say, titled
 from landmarkxc.errors import DataError
+from landmarkxc.evaluation.labelled import check_kind
 from landmarkxc.io import ReadOptions
 from landmarkxc.io.formats import stream_rows
 from landmarkxc.io.rows import TextRows, numbered_ids, with_width
 from landmarkxc.model import Model, load
-from landmarkxc.service.explanation import Explainer, Explanation
-from landmarkxc.service.labelled import check_kind
+from landmarkxc.tools.explanation import Explainer, Explanation
 
 _EXAMPLES = """examples:
   landmarkxc explain model.lxc new.jsonl --limit 3

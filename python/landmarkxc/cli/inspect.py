@@ -4,12 +4,13 @@ import argparse
 import json
 from typing import Any
 
-from landmarkxc.atomic import atomic_write
-from landmarkxc.cli.common import positive_int, print_json, print_table, say
-from landmarkxc.cli.shared import check_output, readable_size, say_labels, titled, write_csv
+from landmarkxc._util.atomic import atomic_write
+from landmarkxc.cli.files import check_output, write_csv
+from landmarkxc.cli.options import positive_int
+from landmarkxc.cli.terminal import print_json, print_table, readable_size, say, say_labels, titled
+from landmarkxc.evaluation.results import by_cutoff
 from landmarkxc.model import Model, load
-from landmarkxc.service.evaluation import by_cutoff
-from landmarkxc.service.inspection import inspect
+from landmarkxc.tools.inspection import inspect
 
 _EXAMPLES = """examples:
   landmarkxc inspect model.lxc

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 
-from landmarkxc.cli.common import print_json, print_table
+from landmarkxc.cli.terminal import print_json, print_table
 from landmarkxc.errors import PluginError
 from landmarkxc.registry import PROPAGATORS, REGRESSORS, SCORES, Registry
 

@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from landmarkxc.cli.common import add_read_options, add_threads, say
-from landmarkxc.cli.shared import check_output, read_data
+from landmarkxc.cli.files import check_output, read_data
+from landmarkxc.cli.options import add_read_options, add_threads
+from landmarkxc.cli.terminal import say
 from landmarkxc.model import load
-from landmarkxc.service.reporting import report
+from landmarkxc.tools.reporting import report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,13 +7,14 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from landmarkxc.atomic import atomic_write, refuse_overwrite
-from landmarkxc.batch import TagOptions, tag_file
-from landmarkxc.cli.common import add_read_options, add_threads, note, positive_int, read_options
+from landmarkxc._util.atomic import atomic_write, refuse_overwrite
+from landmarkxc.cli.options import add_read_options, add_threads, positive_int, read_options
+from landmarkxc.cli.terminal import note
 from landmarkxc.errors import SettingError
 from landmarkxc.io.options import ReadOptions
 from landmarkxc.io.writers import OUTPUT_FORMATS
 from landmarkxc.model import load
+from landmarkxc.serving.stream import TagOptions, tag_file
 
 _EXAMPLES = """examples:
   landmarkxc tag model.lxc new.jsonl -o tags.jsonl
@@ -94,7 +95,8 @@ def run(args: argparse.Namespace) -> None:
             summary_file = stack.enter_context(atomic_write(args.summary, inputs))
         shared = {"n_jobs": args.threads, "progress": _row_counter(stack, args.output)}
         if to_folder:
-            from landmarkxc.cluster import dask_executor, tag_files
+            from landmarkxc.cluster import dask_executor
+            from landmarkxc.serving.folders import tag_files
 
             if args.scheduler:
                 shared["executor"] = stack.enter_context(dask_executor(args.scheduler))

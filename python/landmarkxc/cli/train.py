@@ -5,21 +5,14 @@ import json
 from contextlib import ExitStack
 from typing import Any
 
-from landmarkxc.cli.common import add_read_options, add_threads, progress_bar, say
-from landmarkxc.cli.shared import (
-    add_model_output,
-    check_output,
-    loss_bound,
-    read_data,
-    read_lines,
-    readable_size,
-    say_labels,
-)
+from landmarkxc.cli.files import check_output, read_data, read_lines
+from landmarkxc.cli.options import add_model_output, add_read_options, add_threads, loss_bound
+from landmarkxc.cli.terminal import progress_bar, readable_size, say, say_labels
 from landmarkxc.errors import SettingError
 from landmarkxc.io import read_label_names
 from landmarkxc.model import Model, load
-from landmarkxc.presets import PRESETS
-from landmarkxc.service.retraining import retrain, settings_of, train_dataset
+from landmarkxc.tools.retraining import retrain, settings_of, train_dataset
+from landmarkxc.training.presets import PRESETS
 
 _EXAMPLES = """examples:
   landmarkxc train docs.jsonl -o model.lxc

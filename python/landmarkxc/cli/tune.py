@@ -4,19 +4,12 @@ import argparse
 import json
 from typing import Any
 
-from landmarkxc.cli.common import (
-    add_read_options,
-    add_threads,
-    positive_int,
-    print_json,
-    print_table,
-    progress_bar,
-    say,
-)
-from landmarkxc.cli.shared import add_model_output, check_output, read_data
+from landmarkxc.cli.files import check_output, read_data
+from landmarkxc.cli.options import add_model_output, add_read_options, add_threads, positive_int
+from landmarkxc.cli.terminal import print_json, print_table, progress_bar, say
 from landmarkxc.io import read_label_names
-from landmarkxc.presets import PRESETS
-from landmarkxc.tuning import METRICS, SEARCHES, tune
+from landmarkxc.tools.tuning import METRICS, SEARCHES, tune
+from landmarkxc.training.presets import PRESETS
 
 _EXAMPLES = """examples:
   landmarkxc tune docs.jsonl -o model.lxc --time-budget 120

@@ -6,12 +6,12 @@ from itertools import chain
 
 import numpy as np
 
+from landmarkxc._util.sparse import Csr
 from landmarkxc.errors import DataError
 from landmarkxc.io.arff_header import Attribute, label_positions, read_header, words
 from landmarkxc.io.options import ReadOptions
 from landmarkxc.io.rows import FeatureRows, Rows, TextRows
 from landmarkxc.io.source import NOT_UTF8, Source
-from landmarkxc.sparse import Csr
 
 _LARGEST = float(np.finfo(np.float32).max)
 _ON, _OFF = {"1", "true", "yes", "y", "t"}, {"0", "false", "no", "n", "f"}

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from landmarkxc.atomic import PathLike
+from landmarkxc._util.atomic import PathLike
+from landmarkxc._util.resources import require_memory
+from landmarkxc._util.sparse import Csr
 from landmarkxc.errors import DataError
 from landmarkxc.io.formats import stream_rows
 from landmarkxc.io.options import SPARE_FEATURES, SPARE_LABELS, ReadOptions
 from landmarkxc.io.rows import FeatureRows, LabelCell, TextRows, numbered_ids, with_width
-from landmarkxc.resources import require_memory
-from landmarkxc.sparse import Csr
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

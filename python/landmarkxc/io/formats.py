@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 from dataclasses import replace
 from importlib import import_module
 
-from landmarkxc.atomic import PathLike
+from landmarkxc._util.atomic import PathLike
 from landmarkxc.errors import DataError
 from landmarkxc.io.options import ReadOptions
 from landmarkxc.io.rows import Rows

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from landmarkxc import _core
+from landmarkxc._util.resources import thread_count
+from landmarkxc._util.sparse import Csr
 from landmarkxc.errors import DataError
 from landmarkxc.io.options import MAX_FEATURES, MAX_LABELS, ReadOptions
 from landmarkxc.io.rows import FeatureRows
 from landmarkxc.io.source import Source
-from landmarkxc.resources import thread_count
-from landmarkxc.sparse import Csr
 
 _HEADER = re.compile(
     rb"(?:[ \t]*+(?:#.*+)?\n)*+[ \t]*(\d{1,30})[ \t]+(\d{1,30})[ \t]+(\d{1,30})[ \t]*\n"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from landmarkxc.atomic import PathLike
+from landmarkxc._util.atomic import PathLike
 from landmarkxc.errors import DataError
 from landmarkxc.io.options import ReadOptions
 from landmarkxc.io.source import NOT_UTF8, Source, open_source, plain_name

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from landmarkxc.atomic import PathLike
+from landmarkxc._util.atomic import PathLike
 from landmarkxc.errors import SettingError
 
 FORMATS = ("jsonl", "csv", "tsv", "parquet", "fasttext", "libsvm", "arff", "text")

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from landmarkxc._util.sparse import Csr
 from landmarkxc.errors import DataError
-from landmarkxc.sparse import Csr
 
 # A row's labels: a list, a cell that is not yet split, or None where there is no label column.
 LabelCell: TypeAlias = list[str] | str | None

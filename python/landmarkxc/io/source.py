@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from xopen import xopen
 
-from landmarkxc.atomic import PathLike
+from landmarkxc._util.atomic import PathLike
 from landmarkxc.errors import DataError
 from landmarkxc.io.options import MAX_LINE_BYTES
 

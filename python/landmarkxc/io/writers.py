@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import msgspec
 from xopen import xopen
 
-from landmarkxc.atomic import PathLike
+from landmarkxc._util.atomic import PathLike
 from landmarkxc.errors import SettingError
 from landmarkxc.io.formats import format_of_name
 from landmarkxc.io.source import COMPRESSED

@@ -11,12 +11,12 @@ from sklearn.base import clone, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from landmarkxc._util.linalg import serial_blas, spans
+from landmarkxc._util.resources import require_memory
+from landmarkxc._util.sampling import sample_rows
+from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.contracts import Context, Linear, State
 from landmarkxc.errors import ModelFileError, SettingError
-from landmarkxc.linalg import serial_blas, spans
-from landmarkxc.regress.search import sample_rows
-from landmarkxc.resources import require_memory
-from landmarkxc.sparse import Array, Csr
 
 _PROBE_ROWS = 256
 

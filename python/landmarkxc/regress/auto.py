@@ -7,16 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from landmarkxc import heldout
+from landmarkxc._util.sampling import sample_rows, split
+from landmarkxc._util.sparse import Csr, is_dense
 from landmarkxc.contracts import Context, Linear
-from landmarkxc.inputs import label_counts
-from landmarkxc.parts import Weights
+from landmarkxc.labels.parse import label_counts
+from landmarkxc.model.linear import Weights
 from landmarkxc.regress import search
 from landmarkxc.regress.discriminant import Discriminant
 from landmarkxc.regress.ridge import Ridge
 from landmarkxc.regress.screened import Screened
-from landmarkxc.scaling import DENSE_SHARE
-from landmarkxc.sparse import Csr
 
 _FEW_FEATURES = 1200
 _MOST_WEIGHTS = 20_000_000
@@ -31,7 +30,7 @@ class Auto:
 
     def resolve(self, X: csr_array, Y: csr_array, context: Context, /) -> Ridge | Screened:
         n_rows, n_features = X.shape
-        dense = X.nnz > DENSE_SHARE * n_rows * n_features
+        dense = is_dense(X.nnz, X.shape)
         # Screening costs in proportion to the positives, and a solve to the square of the features.
         affordable = max(_FEW_FEATURES, (30 * Y.nnz) ** 0.5)
         few = n_features <= min(affordable, n_rows, _MOST_WEIGHTS / Y.shape[1])
@@ -51,8 +50,8 @@ class Auto:
 
 def _discriminant_lead(X: csr_array, Y: csr_array, context: Context) -> float:
     """Compare the mean of P@1, P@3 and P@5 at one penalty. Ridge leads where evidence is weak."""
-    rows = search.sample_rows(X.shape[0], _TRIAL_ROWS, context.seed)
-    kept, held = (rows[part] for part in heldout.split(len(rows), context.seed))
+    rows = sample_rows(X.shape[0], _TRIAL_ROWS, context.seed)
+    kept, held = (rows[part] for part in split(len(rows), context.seed))
     if not len(held):
         return 0.0
     Y, weight = search.commonest(Y), context.sample_weight

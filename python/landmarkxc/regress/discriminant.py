@@ -12,15 +12,15 @@ from numbers import Integral
 import numpy as np
 from scipy.sparse import csr_array
 
-from landmarkxc.calibrate import SLOPE
+from landmarkxc._util.linalg import Pool
+from landmarkxc._util.sparse import Array, Csr, transposed
 from landmarkxc.contracts import Context
 from landmarkxc.errors import SettingError
-from landmarkxc.linalg import Pool
 from landmarkxc.model import Model
-from landmarkxc.parts import Weights
+from landmarkxc.model.linear import Weights
 from landmarkxc.regress.ridge import BlockFit, Ridge
 from landmarkxc.regress.solvers import Design, Solver, label_blocks
-from landmarkxc.sparse import Array, Csr, transposed
+from landmarkxc.training.calibrate import SLOPE
 
 # The penalty counts in a label's variance, about doubling it, so true spreads come out near 1.
 _SPREAD = 1.4

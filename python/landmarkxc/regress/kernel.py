@@ -6,23 +6,25 @@ import math
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from landmarkxc.contracts import Context, State
-from landmarkxc.errors import ModelFileError, SettingError
-from landmarkxc.linalg import (
-    DENSE_SHARE,
+from landmarkxc._util.checks import require_positive
+from landmarkxc._util.linalg import (
     Cholesky,
     Pool,
     add_gram,
-    dense,
     float_type,
-    serial_blas,
     spans,
     times,
 )
+from landmarkxc._util.resources import require_memory
+from landmarkxc._util.sampling import sample_rows
+from landmarkxc._util.sparse import Array, transposed
+from landmarkxc.contracts import Context
+from landmarkxc.errors import SettingError
+from landmarkxc.model.kernel import Centres, KernelPredictor, restore_kernel, to_kernel
 from landmarkxc.regress import search
 from landmarkxc.regress.solvers import (
     LABEL_BLOCK,
@@ -30,10 +32,7 @@ from landmarkxc.regress.solvers import (
     KernelSystem,
     scale_columns,
     square,
-    squared_lengths,
 )
-from landmarkxc.resources import require_memory
-from landmarkxc.sparse import Array, Csr, transposed
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -46,80 +45,14 @@ _FIRST_WIDTH = 1.4  # gamma x the mean squared distance between rows
 _WIDTH_STEP = 1.5
 
 
-def _to_kernel(products: Array, row_lengths: Array, column_lengths: Array, gamma: float) -> None:
-    """Turn inner products into kernel values, in place."""
-    products *= 2
-    products -= row_lengths[:, None]
-    products -= column_lengths
-    products *= gamma
-    np.clip(products, -30, 0, out=products)  # subnormal numbers would slow every later product
-    np.exp(products, out=products)
-
-
 def _to_kernel_matrix(products: Array, lengths: Array, gamma: float, pool: Pool) -> Array:
     """Do the same to the lower tiles of a square matrix, and return it."""
 
     def convert(strip: slice) -> None:
-        _to_kernel(products[strip, : strip.stop], lengths[strip], lengths[: strip.stop], gamma)
+        to_kernel(products[strip, : strip.stop], lengths[strip], lengths[: strip.stop], gamma)
 
     pool.map(convert, spans(len(products)))
     return products
-
-
-class Centres:
-    """The rows that new rows are compared with. Their common features go through BLAS."""
-
-    def __init__(self, rows: csr_array, gamma: float) -> None:
-        self.rows = rows
-        self.gamma = gamma
-        self._lengths = squared_lengths(rows)
-        # Only the features in use are indexed: memory follows the centres, not the stated width.
-        self._used, counts = np.unique(rows.indices, return_counts=True)
-        ids = np.searchsorted(self._used, rows.indices)
-        shape = rows.shape[0], len(self._used)
-        columns = Csr(rows.data, ids.astype(np.int32), rows.indptr, shape).to_scipy().T.tocsr()
-        self._common = counts > DENSE_SHARE * rows.shape[0]
-        self._common_columns = columns[self._common].toarray()
-        self._rare_columns = columns[~self._common]
-
-    def kernel(self, X: csr_array) -> Array:
-        """Return rows x centres."""
-        result: Array = dense(X[:, self._used[self._common]]) @ self._common_columns
-        if self._rare_columns.nnz:
-            result += (X[:, self._used[~self._common]] @ self._rare_columns).toarray()
-        _to_kernel(result, squared_lengths(X), self._lengths, self.gamma)
-        return result
-
-
-@dataclass(frozen=True)
-class KernelPredictor:
-    """`kernel(X, centres) @ coefficients + intercepts`."""
-
-    centres: Centres
-    coefficients: Array
-    intercepts: Array
-
-    def predict(self, X: Any, /) -> Array:
-        """Return rows x outputs."""
-        rows = Csr.of(X).to_scipy()
-        result = np.empty((rows.shape[0], len(self.intercepts)), np.float32)
-        with serial_blas():
-            for span in spans(len(result)):
-                result[span] = self.centres.kernel(rows[span]) @ self.coefficients + self.intercepts
-        return result
-
-    def state(self) -> State:
-        """Return what `Rbf.restore` takes. It includes training rows."""
-        rows = self.centres.rows
-        return {
-            "gamma": self.centres.gamma,
-            "n_features": int(rows.shape[1]),
-            "values": rows.data,
-            "ids": rows.indices.astype(np.int32, copy=False),
-            "offsets": rows.indptr.astype(np.int64),
-            "coefficients": self.coefficients,
-            "intercepts": self.intercepts,
-        }
 
 
 @dataclass(frozen=True)
@@ -135,8 +68,8 @@ class Rbf:
     """Rows sampled as centres beyond that. None is 4,096, or fewer where rows are many."""
 
     def __post_init__(self) -> None:
-        search.check_positive("gamma", self.gamma)
-        search.check_positive("penalty", self.penalty)
+        require_positive("gamma", self.gamma)
+        require_positive("penalty", self.penalty)
         if not isinstance(self.max_exact, Integral) or self.max_exact < 0:
             raise SettingError(f"max_exact must be a number of rows, not {self.max_exact!r}")
         centres = self.n_centres
@@ -181,7 +114,7 @@ class Rbf:
             rows = X
         else:
             affordable = int(np.clip(math.sqrt(_NYSTROM_WORK / n_rows), 256, 4096))
-            rows = X[search.sample_rows(n_rows, self.n_centres or affordable, context.seed)]
+            rows = X[sample_rows(n_rows, self.n_centres or affordable, context.seed)]
         require_memory(
             (8 if exact else 24) * rows.shape[0] * Y.shape[1],
             f"a kernel model of {Y.shape[1]:,} labels",
@@ -195,39 +128,7 @@ class Rbf:
             centres, np.ascontiguousarray(coefficients.T, np.float32), intercepts.astype(np.float32)
         )
 
-    @staticmethod
-    def restore(state: State, /) -> KernelPredictor:
-        """Rebuild a saved predictor, checking every part."""
-        values = _saved_array(state, "values", np.float32, 1)
-        ids = _saved_array(state, "ids", np.int32, 1)
-        offsets = _saved_array(state, "offsets", np.int64, 1)
-        coefficients = _saved_array(state, "coefficients", np.float32, 2)
-        intercepts = _saved_array(state, "intercepts", np.float32, 1)
-        gamma, n_features = state.get("gamma"), state.get("n_features")
-        if not (isinstance(gamma, float) and 0 < gamma < float(np.finfo(np.float32).max)):
-            raise ModelFileError(f"the kernel model's gamma is {gamma!r}, not a positive number")
-        if not (
-            isinstance(n_features, int)
-            and 0 <= n_features < 2**31
-            and len(offsets) > 1
-            and coefficients.shape == (len(offsets) - 1, len(intercepts))
-            and offsets[0] == 0
-            and offsets[-1] == len(values) == len(ids)
-            and (offsets[:-1] <= offsets[1:]).all()
-            and ((ids >= 0) & (ids < n_features)).all()
-        ):
-            raise ModelFileError("the kernel model's centres and coefficients do not fit together")
-        rows = Csr(values, ids, offsets, (len(coefficients), n_features)).to_scipy()
-        return KernelPredictor(Centres(rows, gamma), coefficients, intercepts)
-
-
-def _saved_array(state: State, name: str, dtype: type, ndim: int) -> Array:
-    array = state.get(name)
-    if not (isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == ndim):
-        raise ModelFileError(f"the kernel model's {name} are missing or of the wrong type")
-    if not np.isfinite(array).all():
-        raise ModelFileError(f"the kernel model's {name} are not all finite")
-    return array
+    restore = staticmethod(restore_kernel)
 
 
 def _exact(

@@ -11,9 +11,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from landmarkxc._util.checks import require_positive
+from landmarkxc._util.linalg import Pool, float_type
+from landmarkxc._util.resources import require_memory
+from landmarkxc._util.sparse import Array, transposed
 from landmarkxc.contracts import Context, Linear
 from landmarkxc.errors import SettingError
-from landmarkxc.linalg import Pool, float_type
 from landmarkxc.regress import search
 from landmarkxc.regress.solvers import (
     ConjugateGradients,
@@ -23,8 +26,6 @@ from landmarkxc.regress.solvers import (
     Solver,
     label_blocks,
 )
-from landmarkxc.resources import require_memory
-from landmarkxc.sparse import Array, transposed
 
 BlockFit: TypeAlias = Callable[[slice], tuple[Array, Array]]
 """Gives a run of labels their weights (labels x features) and their scores at the mean row."""
@@ -51,7 +52,7 @@ class Ridge:
     """Where features x labels is more, each label keeps only its largest weights."""
 
     def __post_init__(self) -> None:
-        search.check_positive("penalty", self.penalty)
+        require_positive("penalty", self.penalty)
         if self.solver not in (choices := ["auto", *_SOLVERS]):
             raise SettingError(f"solver must be one of {', '.join(choices)}, not {self.solver!r}")
         if not isinstance(self.max_weights, Integral) or self.max_weights < 1:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from landmarkxc import _core
+from landmarkxc._util.sparse import NOTHING, Array, Csr, transposed
 from landmarkxc.contracts import Context, Linear
 from landmarkxc.errors import SettingError
-from landmarkxc.sparse import NOTHING, Array, Csr, transposed
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from numbers import Real
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from landmarkxc._util.linalg import Cholesky, Pool, dense, spans, times
+from landmarkxc._util.sampling import sample_rows
+from landmarkxc._util.sparse import Array, transposed
 from landmarkxc.contracts import Context
-from landmarkxc.errors import SettingError
-from landmarkxc.linalg import Cholesky, Pool, dense, spans, times
+from landmarkxc.metrics import PLACE_WORTH
 from landmarkxc.regress.solvers import LABEL_BLOCK, Design, KernelSystem
-from landmarkxc.sparse import Array, transposed
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -24,21 +24,6 @@ _MOST_LABELS = 2048
 _MOST_SCORES = 2**21
 _FARTHEST_STEP = 10
 _SMALL_GAINS = np.array([0.001, 0.05])  # as shares of the precision and of the squared error
-# What a hit at each rank adds to the mean of P@1, P@3 and P@5.
-_RANK_WORTH = [sum(1 / k for k in (1, 3, 5) if rank < k) / 3 for rank in range(5)]
-
-
-def check_positive(name: str, value: object) -> None:
-    """Accept None, or a positive number with room to spare in single precision."""
-    if value is not None and not (isinstance(value, Real) and 0 < float(value) <= 1e30):
-        raise SettingError(f"{name} must be a positive number up to 1e30, or None, not {value!r}")
-
-
-def sample_rows(n_rows: int, most: int, seed: int) -> Array:
-    """Return at most `most` row numbers, in order."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(seed).choice(n_rows, most, replace=False))
 
 
 def commonest(Y: csr_array) -> csr_array:
@@ -63,7 +48,7 @@ def merit(scores: Array, truth: Array, weight: Array) -> Merit:
     errors = scores - truth
     squared_error = weight @ np.einsum("ij,ij->i", errors, errors)
     rows, precision = np.arange(len(scores)), 0.0
-    for worth in _RANK_WORTH[: scores.shape[1]]:
+    for worth in PLACE_WORTH[: scores.shape[1]]:
         best = scores.argmax(axis=1)
         precision += worth * float(weight @ truth[rows, best])
         scores[rows, best] = -np.inf

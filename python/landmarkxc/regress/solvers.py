@@ -13,9 +13,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from landmarkxc.linalg import Cholesky, Pool, add_gram, dense, float_type, spans, times
-from landmarkxc.resources import require_memory
-from landmarkxc.sparse import Array, Csr, transposed
+from landmarkxc._util.linalg import (
+    Cholesky,
+    Pool,
+    add_gram,
+    dense,
+    float_type,
+    spans,
+    squared_lengths,
+    times,
+)
+from landmarkxc._util.resources import require_memory
+from landmarkxc._util.sparse import Array, Csr, is_dense, transposed
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -35,13 +44,6 @@ def scale_columns(matrix: csr_array, factors: Array) -> csr_array:
     return type(matrix)((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def squared_lengths(rows: csr_array | Array) -> Array:
-    """Return each row's squared length."""
-    if isinstance(rows, np.ndarray):
-        return np.asarray(np.einsum("ij,ij->i", rows, rows))
-    return np.asarray(rows.power(2).sum(axis=1))
-
-
 def square(order: int, dtype: np.dtype[Any], copies: int, way_out: str) -> Array:
     """Allocate a zero matrix, if there is room for `copies` of it."""
     require_memory(copies * order**2 * dtype.itemsize, f"a solve of order {order:,}", way_out)
@@ -54,7 +56,7 @@ class Design:
     def __init__(self, X: csr_array, sample_weight: Array | None) -> None:
         self.n_rows: int = X.shape[0]
         self.n_features: int = X.shape[1]
-        self.is_dense: bool = 4 * X.nnz > self.n_rows * self.n_features
+        self.is_dense: bool = is_dense(X.nnz, X.shape)
         self.rows = Csr.of(X)
         self.X: Any = dense(X) if self.is_dense else X
         self.is_weighted = sample_weight is not None

@@ -1,0 +1,77 @@
+"""A bare CSR matrix, so that serving needs no SciPy, and its bridges to SciPy's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmarkxc import _core
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Array: TypeAlias = NDArray[Any]
+CsrFields: TypeAlias = tuple[Array, Array, Array, tuple[int, int]]
+
+NOTHING: Array = np.empty(0, np.float32)
+"""Stands for an optional array that is left out."""
+
+
+class Csr(NamedTuple):
+    """Compressed sparse rows, with SciPy's field names. The core takes either kind."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, matrix: CsrLike) -> Csr:
+        """View a SciPy CSR matrix."""
+        return cls(matrix.data, matrix.indices, matrix.indptr, matrix.shape)
+
+    @classmethod
+    def of_dense(cls, matrix: Array) -> Csr:
+        """Copy the non-zeros of a dense matrix."""
+        stored = matrix != 0
+        columns = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
+        indptr = np.concatenate([[0], np.cumsum(np.count_nonzero(stored, axis=1))])
+        return cls(matrix[stored], columns[stored], indptr, (matrix.shape[0], matrix.shape[1]))
+
+    def band(self, start: int, stop: int) -> Csr:
+        """View a run of rows."""
+        indptr = self.indptr[start : stop + 1]
+        entries = slice(indptr[0], indptr[-1])
+        shape = (len(indptr) - 1, self.shape[1])
+        return Csr(self.data[entries], self.indices[entries], indptr - indptr[0], shape)
+
+    def to_scipy(self) -> csr_array:
+        """View as a SciPy array."""
+        from scipy.sparse import csr_array
+
+        # SciPy would widen the ids to match 64-bit offsets, doubling their memory.
+        narrow = self.indptr[-1] < 2**31
+        indptr = self.indptr.astype(np.int32, copy=False) if narrow else self.indptr
+        return csr_array((self.data, self.indices, indptr), shape=self.shape)
+
+
+CsrLike: TypeAlias = "Csr | csr_array"
+
+
+def transposed(matrix: CsrLike, n_threads: int = 1) -> csr_array:
+    """Return the transpose as float32 CSR with sorted ids."""
+    return Csr(*_core.transpose(matrix, n_threads)).to_scipy()
+
+
+def is_dense(n_stored: int, shape: Sequence[int]) -> bool:
+    """Tell whether features count as dense: over a quarter of them are not zero."""
+    return 4 * n_stored > shape[0] * shape[1]
+
+
+def row_entries(matrix: CsrLike, row: int) -> tuple[Array, Array]:
+    """Return the ids and values of one row."""
+    span = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return matrix.indices[span], matrix.data[span]

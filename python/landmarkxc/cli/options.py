@@ -1,0 +1,104 @@
+"""The options and argument types that several commands share."""
+
+import argparse
+import math
+import re
+from typing import Any
+
+_READ_OPTIONS = {
+    "format": (
+        "NAME",
+        "jsonl, csv, tsv, parquet, fasttext, libsvm, arff or text (default: detect)",
+    ),
+    "encoding": ("NAME", "the text encoding (default: UTF-8)"),
+    "label_column": ("NAME", "the column that holds the labels"),
+    "id_column": ("NAME", "the column that holds each row's id"),
+    "label_separator": ("TEXT", "what stands between the labels in one cell"),
+    "label_xml": ("FILE", "Mulan's list of the label attributes of an ARFF file"),
+}
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+
+
+def loss_bound(text: str) -> float:
+    """An argparse type: a loss in the metric's own unit."""
+    try:
+        bound = float(text)
+    except ValueError:
+        bound = math.nan
+    if not 0 <= bound < 1:
+        raise argparse.ArgumentTypeError(
+            f"expected a fraction from 0 to below 1 (0.005 is half a point), not {text!r}"
+        )
+    return bound
+
+
+def byte_count(text: str) -> int:
+    """An argparse type: "2MB" is 2,000,000 bytes, and "2MiB" is 2,097,152."""
+    found = re.fullmatch(r"(\d{1,18}(?:\.\d*)?|\.\d+) ?([kmg]i?)?b?", text.strip().lower())
+    if not found or (count := round(float(found[1]) * _UNITS[found[2] or ""])) < 1:
+        raise argparse.ArgumentTypeError(f"expected a size such as 500KB or 2MB, not {text!r}")
+    return count
+
+
+def _model_path(text: str) -> str:
+    if text == "-":
+        raise argparse.ArgumentTypeError("a model is written to a file, so give a file name")
+    return text
+
+
+def add_model_output(parser: argparse.ArgumentParser) -> None:
+    """Add `-o`, the model to write."""
+    parser.add_argument(
+        "-o", "--output", required=True, type=_model_path, metavar="OUT", help="the model to write"
+    )
+
+
+def _cutoffs(text: str) -> list[int]:
+    return [positive_int(part.strip()) for part in text.split(",")]
+
+
+def add_ranking(parser: argparse.ArgumentParser) -> None:
+    """Add `-k` and `--tail-power`, for commands that measure."""
+    parser.add_argument(
+        "-k", type=_cutoffs, default=[1, 3, 5], metavar="K,K", help="cut-offs (default: 1,3,5)"
+    )
+    parser.add_argument(
+        "--tail-power",
+        type=float,
+        default=0.0,
+        metavar="P",
+        help="favour rare labels: rank by probability x inverse propensity to this power",
+    )
+
+
+def add_read_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `lx.read`."""
+    group = parser.add_argument_group("reading data")
+    for name, (metavar, description) in _READ_OPTIONS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=description)
+    group.add_argument(
+        "--text-column",
+        action="append",
+        metavar="NAME",
+        help="the column that holds the text; if repeated, the first is the title",
+    )
+
+
+def read_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords for `lx.read` that the user gave."""
+    given = {name: getattr(args, name) for name in (*_READ_OPTIONS, "text_column")}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def positive_int(text: str) -> int:
+    """An argparse type."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    """Add `--threads`, whose value is an `n_jobs`."""
+    parser.add_argument(
+        "--threads", type=positive_int, metavar="N", help="threads to use (default: every CPU)"
+    )

@@ -1,0 +1,72 @@
+"""The scikit-learn estimator for raw text."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from landmarkxc.errors import DataError
+from landmarkxc.estimators.base import Estimator
+from landmarkxc.training.flow import train_text
+
+
+# Not declared a classifier: scikit-learn would try to stratify its folds, and refuse label lists.
+@dataclass(eq=False, repr=False, kw_only=True)
+class Tagger(Estimator):
+    """Text in, named tags out. The first line of a text that has several is its title.
+
+    It has the parameters and attributes of `LandmarkClassifier`, and `bigrams`, which adds pairs
+    of neighbouring words to the features.
+    """
+
+    bigrams: bool = False
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        label_names: Mapping[Any, str] | None = None,
+        validation: tuple[Any, Any] | None = None,
+        executor: Executor | None = None,
+    ) -> Self:
+        """Train on the texts `X`, with `y` as one list of labels for each text.
+
+        `label_names` maps labels to names, which count as evidence. The other arguments are those
+        of `LandmarkClassifier.fit`.
+        """
+        targets, classes = self._targets(y)
+        held_out = self._validation(validation, classes)
+        fit = train_text(
+            _texts(X),
+            targets,
+            self._settings(),
+            labels=classes,
+            label_names=label_names,
+            bigrams=self.bigrams,
+            validation=held_out and (_texts(held_out[0]), held_out[1]),
+            sample_weight=sample_weight,
+            n_jobs=self.n_jobs,
+            executor=executor,
+        )
+        return self._keep(fit, y, classes)
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return _texts(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        return tags
+
+
+def _texts(X: Any) -> list[str]:
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    if isinstance(X, str | bytes) or (len(shape) == 2 and shape[1] != 1):
+        raise DataError("a Tagger takes a list or a single column of texts")
+    return list(X.squeeze(axis=1) if len(shape) == 2 else X)

@@ -1,0 +1,107 @@
+"""Rows that a model was not fitted on, and what they say about it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from landmarkxc import _core, metrics
+from landmarkxc._util.sparse import Array, Csr
+from landmarkxc.errors import DataError
+from landmarkxc.labels.parse import as_labels, check_rows
+from landmarkxc.model import Model, TopK
+
+_KS = np.array([1, 3, 5])
+_CURVE_POINTS = 120
+_FEWEST_TAGS = 20
+
+
+class HeldOut:
+    """Scaled rows and their labels. Columns of `Y` past the model's are labels it never saw."""
+
+    def __init__(self, X: Csr, Y: csr_array, counts: Array, n_rows: int, n_threads: int) -> None:
+        self.X, self.Y, self.n_threads = X, Y.sorted_indices(), n_threads
+        self.size: int = X.shape[0]
+        self._counts = np.pad(counts, (0, max(0, Y.shape[1] - len(counts))))
+        self._n_rows = n_rows
+        self._weights = metrics.inverse_propensity(self._counts, n_rows)
+        best = metrics.best_weights(Y, self._weights, 5).mean(axis=0).cumsum()[_KS - 1]
+        # What a hit at each place adds to the mean over k of P@k, and of PSP@k.
+        within = np.arange(5)[:, None] < _KS
+        self._places = (within / _KS).mean(axis=1), (within / best.clip(min=1e-9)).mean(axis=1)
+
+    @classmethod
+    def of(cls, model: Model, data: Any, Y: Any, n_threads: int) -> HeldOut:
+        """Check a caller's validation rows."""
+        X = model.features(data, n_threads)
+        truth = validation_labels(X.shape[0], Y, model.labels, model.n_labels)
+        return cls(X, truth, model.label_counts, model.n_rows, n_threads)
+
+    def top(self, model: Model, k: int) -> tuple[TopK, Array]:
+        """Return the model's best `k` labels, and which are true."""
+        top = model.rank(self.X, min(k, model.n_labels), n_jobs=self.n_threads)
+        return top, _core.hits(self.Y, top.indices)
+
+    def gains(self, model: Model) -> Array:
+        """Return 2 x rows, whose means are the means of P@k and of PSP@k over k = 1, 3, 5."""
+        top, hits = self.top(model, 5)
+        return self.worth(top.indices, hits)
+
+    def worth(self, labels: Array, hits: Array) -> Array:
+        """Return the `gains` of up to five labels a row, from their hits or their chances."""
+        plain, weighted = (places[: hits.shape[1]] for places in self._places)
+        tail = hits * self._weights[labels] * weighted
+        return np.stack([(hits * plain).sum(axis=1), tail.sum(axis=1)])
+
+    def metrics(self, model: Model) -> dict[str, float]:
+        """Return P@k, PSP@k and nDCG@k."""
+        return self._metrics(model.rank(self.X, 5, n_jobs=self.n_threads).indices)
+
+    def _metrics(self, top: Array) -> dict[str, float]:
+        found = metrics.evaluate(self.Y, top, label_counts=self._counts, n_rows=self._n_rows)
+        kept = ("P@", "PSP@", "nDCG@")
+        return {name: round(value, 6) for name, value in found.items() if name.startswith(kept)}
+
+    def depth(self) -> int:
+        """Return how many candidates a row needs for nearly all likely labels to be among them."""
+        return int(np.clip(2 * self.Y.nnz / self.size + 14, 20, 200))
+
+    def summary(self, model: Model) -> dict[str, Any]:
+        """Return the entries of `Model.info` that these rows decide."""
+        top, hits = self.top(model, self.depth())
+        found = {"held_out": self._metrics(top.indices[:, :5]), "held_out_rows": self.size}
+        scores, hits = top.scores[top.indices >= 0], hits[top.indices >= 0]
+        if not hits.any():
+            return found
+        order = np.argsort(-scores)
+        scores, right = scores[order], np.cumsum(hits[order])
+        # A threshold takes all of a run of equal scores, so only a run's last place can be one.
+        ends = np.flatnonzero(np.append(scores[1:] < scores[:-1], True))
+        best = ends[np.argmax(right[ends] / (ends + 1 + self.Y.nnz))]
+        wanted = np.geomspace(min(_FEWEST_TAGS, len(scores)), len(scores), _CURVE_POINTS) - 1.01
+        points = np.unique(ends[np.searchsorted(ends, wanted)])[::-1]
+        rates = (right[points] / [points + 1, np.full(len(points), self.Y.nnz)]).round(4).tolist()
+        curve = list(map(list, zip(map(_short, scores[points].tolist()), *rates, strict=True)))
+        # Midway to the next score, which matters where the two are far apart.
+        threshold = _short(scores[best : best + 2].mean())
+        return found | {"threshold": threshold, "precision_curve": curve}
+
+
+def validation_labels(
+    n_rows: int, Y: Any, labels: tuple[str, ...] | None, n_labels: int
+) -> csr_array:
+    """Return validation labels in a model's columns."""
+    truth, _ = as_labels(Y, labels or range(n_labels))
+    check_rows(n_rows, truth, "validation")
+    if truth.shape[1] < n_labels and labels is not None:
+        raise DataError(f"the validation Y has {truth.shape[1]} labels; training had {n_labels}")
+    if not (truth.indices < n_labels).any():
+        raise DataError("none of the validation labels occurs in the training data")
+    truth.resize((n_rows, max(n_labels, truth.shape[1])))
+    return truth
+
+
+def _short(score: float) -> float:
+    return float(f"{score:.6g}")

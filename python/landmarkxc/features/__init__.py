@@ -1,0 +1,1 @@
+"""What turns texts and matrices into the rows that weights apply to."""

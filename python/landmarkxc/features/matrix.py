@@ -1,0 +1,162 @@
+"""Brings features, as callers have them, to rows of about unit length."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from landmarkxc import _core
+from landmarkxc._util.resources import require_memory
+from landmarkxc._util.sparse import NOTHING, Array, Csr, is_dense
+from landmarkxc.errors import DataError
+
+_BLOCK_ENTRIES = 2**20
+_EVEN_ENOUGH = 0.68
+_EMBEDDING_WIDTH = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """`(x - centres) * factors` to a power, then unit length if asked. The arrays may be empty."""
+
+    centres: Array = field(default_factory=NOTHING.view)
+    factors: Array = field(default_factory=NOTHING.view)
+    unit_rows: bool = False
+    power: float = 1.0
+    """1, 0.75 or 0.5. It applies to magnitudes: signs are kept."""
+
+    def apply(self, X: Csr | Array, n_threads: int) -> Csr:
+        """Scale the result of `as_rows`, refusing NaN, infinity and ids out of range."""
+        if len(self.centres):
+            require_memory(8 * X.shape[0] * X.shape[1], "scaling X", "pass fewer rows at a time")
+        data, ids, offsets = X[:3] if isinstance(X, Csr) else (X, None, None)
+        how = (self.centres, self.factors, self.power, self.unit_rows)
+        return Csr(*_core.serve.scale(data, ids, offsets, X.shape[0], X.shape[1], *how, n_threads))
+
+
+def as_rows(X: Any) -> Csr | Array:
+    """Accept any SciPy sparse format or dense array-like of real numbers."""
+    if not isinstance(X, Csr) and not hasattr(X, "tocsr"):
+        try:
+            X = np.asarray(X)
+            X = X.astype(np.float64) if X.dtype == object else X
+        except (TypeError, ValueError) as error:
+            raise DataError(f"X must be a matrix of numbers: {error}") from error
+        if X.dtype.kind in "US":
+            raise DataError("X holds strings where features are expected; a Tagger takes text")
+    if len(X.shape) != 2:
+        raise DataError(
+            f"X must be rows x features, not of shape {X.shape}. "
+            "Reshape your data: one row is X.reshape(1, -1)"
+        )
+    rows: Csr | Array = X if isinstance(X, np.ndarray) else as_csr(X, "X")
+    dtype = rows.data.dtype if isinstance(rows, Csr) else rows.dtype
+    if dtype.kind not in "biuf":
+        lead = "Complex data not supported: " if dtype.kind == "c" else ""
+        raise DataError(f"{lead}X must hold real numbers, not {dtype}")
+    return rows
+
+
+def as_csr(matrix: Any, name: str) -> Csr:
+    """View or convert a sparse matrix, checking what a conversion would trust."""
+    if not isinstance(matrix, Csr) and matrix.format != "csr":
+        try:
+            if hasattr(matrix, "check_format"):
+                matrix.check_format()
+            matrix = matrix.tocsr()
+        except ValueError as error:
+            raise DataError(f"malformed sparse matrix {name}: {error}") from error
+    ids = matrix.indices
+    if ids.dtype != np.int32 and ids.size and not 0 <= ids.min() <= ids.max() < matrix.shape[1]:
+        raise DataError(f"malformed sparse matrix: an index is outside the columns of {name}")
+    return Csr.of(matrix)
+
+
+def fit_scaling(X: Csr | Array, n_threads: int) -> tuple[Scaling, Csr]:
+    """Standardise dense features; give sparse ones even rows of unit length. Also scale `X`."""
+    scaling = _linear_scaling(X)
+    scaled = scaling.apply(X, n_threads)
+    if not len(scaling.centres) and (power := _evening_power(scaled)) != 1:
+        scaling = replace(scaling, power=power)
+        scaled = scaling.apply(X, n_threads)
+    return scaling, scaled
+
+
+def _evening_power(X: Csr) -> float:
+    """Return the mildest power after which a few large values no longer dominate a row.
+
+    A row's evenness, mean(|x|)^2 / mean(x^2), is 1 for binary features and about 0.75 for sublinear
+    TF-IDF. Raw counts and their TF-IDF fall far below that in long documents.
+    """
+    rows = np.flatnonzero(np.diff(X.indptr))
+    sample = X.to_scipy()[rows[:: 1 + len(rows) // 500]]
+    starts, lengths = sample.indptr[:-1], np.diff(sample.indptr)
+    for power in (1.0, 0.75):
+        sizes = np.abs(sample.data, dtype=np.float64) ** power
+        sums, squares = (np.add.reduceat(values, starts) for values in (sizes, sizes**2))
+        if not len(rows) or np.mean(sums**2 / (squares * lengths)) >= _EVEN_ENOUGH:
+            return power
+    return 0.5
+
+
+def _linear_scaling(X: Csr | Array) -> Scaling:
+    stored = np.count_nonzero(X.data if isinstance(X, Csr) else X)
+    if isinstance(X, Csr):
+        _core.check_structure(X)
+    # NaN and infinity are reported, with their place, when the scaling is applied.
+    with np.errstate(all="ignore"):
+        if is_dense(stored, X.shape):
+            return _standardising(X)
+        return Scaling(factors=_taming(X), unit_rows=True)
+
+
+def _blocks(X: Csr | Array) -> Any:
+    size = max(1, _BLOCK_ENTRIES // X.shape[1])
+    for start in range(0, X.shape[0], size):
+        stop = start + size
+        block = X.band(start, stop).to_scipy().toarray() if isinstance(X, Csr) else X[start:stop]
+        yield np.asarray(block, np.float64, order="C")
+
+
+def _standardising(X: Csr | Array) -> Scaling:
+    """Moments are taken of each column's place within its range, which cannot overflow."""
+    n_rows, n_features = X.shape
+    ends = np.array([(block.min(axis=0), block.max(axis=0)) for block in _blocks(X)])
+    low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
+    middle, reach = low / 2 + high / 2, high / 2 - low / 2
+    varies = reach > 1e-300
+    reach[~varies] = 1
+    mean, square = np.zeros((2, n_features))
+    for block in _blocks(X):
+        places = (block - middle) / reach
+        mean += places.sum(axis=0) / n_rows
+        square += np.einsum("ij,ij->j", places, places) / n_rows
+    factors = 1 / np.sqrt((square - mean**2) * max(varies.sum(), 1)) / reach
+    factors = np.where(varies & np.isfinite(factors), factors, 0)
+    # Many signed columns are an embedding, whose meaning lies in its direction.
+    embedding = np.count_nonzero((low < 0) & (high > 0)) >= _EMBEDDING_WIDTH
+    return Scaling(middle + mean * reach, factors, unit_rows=bool(embedding))
+
+
+def _taming(X: Csr | Array) -> Array:
+    """Shrink common columns on a far larger scale, such as a price beside word counts.
+
+    Left alone, such a column would take up the whole length of every row.
+    """
+    if not isinstance(X, Csr):
+        X = Csr.of_dense(X)
+    stride = 1 + int(X.indptr[-1]) // 2**16
+    # Uneven steps, as even ones would meet the same columns in rows of equal length.
+    places = np.arange(0, int(X.indptr[-1]) - stride + 1, stride)
+    places += np.random.default_rng(0).integers(stride, size=len(places))
+    sizes, ids = np.abs(X.data[places].astype(np.float64)), X.indices[places]
+    usual = np.median(sizes) if len(sizes) else 0
+    counts = np.bincount(ids[sizes > 30 * usual], minlength=1)
+    loud = np.flatnonzero(counts * stride > 0.2 * X.shape[0])
+    if not usual > 0 or not len(loud):
+        return NOTHING
+    factors = np.ones(X.shape[1])
+    factors[loud] = usual * np.bincount(ids)[loud] / np.bincount(ids, sizes)[loud]
+    return factors

@@ -1,0 +1,87 @@
+"""Texts to sublinear TF-IDF rows. The rules for splitting a text are in cpp/tokenise.cpp."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from landmarkxc import _core
+from landmarkxc._util.frozen import Frozen
+from landmarkxc._util.sparse import Array, Csr
+from landmarkxc.errors import DataError
+
+_IDF_STEP = 1 / 8
+_TITLE_WEIGHT = 2.5
+# Terms seen once are dropped only where they would swamp memory.
+_MOST_TEXTS_FOR_SINGLES = 250_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Featuriser(Frozen):
+    """A vocabulary and its weights."""
+
+    terms: bytes
+    """UTF-8, each followed by a newline."""
+    idf: Array
+    """One uint8 for each term, in eighths."""
+    rare_idf: int
+    """The cap on `idf`, and the weight of unknown terms in a row's length."""
+    bigrams: bool
+    title_weight: float
+
+    @classmethod
+    def fit(cls, texts: Iterable[str], *, bigrams: bool, n_threads: int) -> Featuriser:
+        """Learn the vocabulary."""
+        held = as_texts(texts)
+        min_count = 1 if len(held) <= _MOST_TEXTS_FOR_SINGLES else 2
+        terms, counts = _core.text.count_terms(held, bigrams, min_count, n_threads)
+        if not len(counts):
+            raise DataError("the training texts hold no words to learn from")
+        # Rare terms share one weight, so that forgetting one changes no row's length.
+        rare = max(min_count, len(held) // 20_000)
+        counts = np.pad(counts, (0, 1)).clip(min=rare)
+        idf = np.rint((1 + np.log((1 + len(held)) / (1 + counts))) / _IDF_STEP).astype(np.uint8)
+        return cls(terms, idf[:-1], int(idf[-1]), bigrams, _TITLE_WEIGHT)
+
+    def transform(self, texts: Iterable[str], n_threads: int = 1, *, sort: bool = False) -> Csr:
+        """Return a row for each text, empty where no word is known. `sort` orders its ids."""
+        return Csr(*self._native.transform(as_texts(texts), sort, n_threads)[0])
+
+    def transform_counted(self, texts: Iterable[str], n_threads: int = 1) -> tuple[Csr, int, int]:
+        """Return the rows, the number of words, and the number of those that are unknown."""
+        rows, n_words, n_unknown = self._native.transform(as_texts(texts), False, n_threads)
+        return Csr(*rows), n_words, n_unknown
+
+    def term(self, feature: int) -> str:
+        """Spell a feature. A stem ends with '*', and a piece of a title word starts with '#'."""
+        return self._spellings[feature].decode(errors="replace")
+
+    def keeping(self, used: Array) -> tuple[Featuriser, Array]:
+        """Forget the rare terms that are not `used`. Also return which terms stay."""
+        stays = used | (self.idf != self.rare_idf)
+        letters = np.frombuffer(self.terms, np.uint8)
+        lengths = np.diff(np.flatnonzero(letters == ord("\n")), prepend=-1)
+        terms = letters[np.repeat(stays, lengths)].tobytes()
+        return replace(self, terms=terms, idf=self.idf[stays]), stays
+
+    @cached_property
+    def _spellings(self) -> list[bytes]:
+        return self.terms.split(b"\n")
+
+    @cached_property
+    def _native(self) -> _core.text.Featuriser:
+        weights = (self.title_weight, self.rare_idf * _IDF_STEP)
+        return _core.text.Featuriser(self.terms, self.idf * _IDF_STEP, self.bigrams, *weights)
+
+
+def as_texts(texts: Any) -> tuple[str, ...]:
+    """Accept any iterable of strings. The core checks each item."""
+    if isinstance(texts, str | bytes):
+        raise DataError("pass a list of texts, not one text: [text]")
+    if len(getattr(texts, "shape", ())) > 1 or not isinstance(texts, Iterable):
+        raise DataError(f"this model takes a list of texts, not a {type(texts).__name__}")
+    return tuple(texts)

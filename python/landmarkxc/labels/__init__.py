@@ -1,0 +1,1 @@
+"""Labels: the one parser, a model's table of them, and vocabularies."""

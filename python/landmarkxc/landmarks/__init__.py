@@ -1,0 +1,1 @@
+"""The landmark method: label scores, selection and propagation."""

@@ -1,0 +1,57 @@
+"""Chooses the landmarks: labels that are tied to many others, not to each other, and learnable."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from landmarkxc import _core
+from landmarkxc._util.checks import require_non_negative
+from landmarkxc._util.sparse import Array
+from landmarkxc.errors import SettingError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Added to a label's variance times the rows, so that an edge resting on a few rows is weak.
+_SHRINK = 1000.0
+
+
+def select_landmarks(
+    Y: csr_array,
+    k: int,
+    label_scores: Array | None = None,
+    *,
+    diversity: float = 1.0,
+    score_weight: float = 1.0,
+    graph_weight: float = 1.0,
+    n_threads: int = 1,
+) -> Array:
+    """Return min(k, labels) distinct columns of `Y` in order of selection, as int32.
+
+    Greedily maximises `graph_weight * (cut - diversity * inside) + score_weight * scores`, where
+    `cut` sums the edges from landmarks to other labels and `inside` those between landmarks, in
+    both directions. `diversity` is the paper's lambda and `score_weight` its gamma. An edge is a
+    positive, shrunken correlation. Each term is scaled to at most 1 for one label. Labels that are
+    never or always on come last.
+    """
+    if not isinstance(k, Integral) or k < 0:
+        raise SettingError(f"n_landmarks must be an integer of at least 0, not {k!r}")
+    require_non_negative(diversity=diversity, score_weight=score_weight, graph_weight=graph_weight)
+    n_rows, n_labels = Y.shape
+    counts = np.bincount(Y.indices, minlength=n_labels)
+    spread = counts * (1 - counts / max(n_rows, 1))
+    scales = 1 / np.sqrt(spread + _SHRINK)
+    degrees = _core.landmarks.degrees(Y, scales, n_threads)
+    # The unit counts a label's correlation with itself, so a graph of weak edges stays weak.
+    per_edge = graph_weight / ((degrees + spread * scales**2).max(initial=0) or 1)
+    gains = per_edge * degrees
+    if label_scores is not None:
+        # The root keeps a few very frequent labels from flattening all other scores.
+        gains += score_weight * np.sqrt(label_scores / (label_scores.max(initial=0) or 1))
+    gains[spread == 0] = -np.inf
+    # An edge to a landmark leaves the cut, is not won for it, and counts twice inside.
+    penalty = 2 * (1 + diversity) * per_edge
+    return _core.landmarks.lazy_greedy(Y, scales, gains, penalty, min(k, n_labels), n_threads)

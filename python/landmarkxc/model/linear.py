@@ -1,0 +1,121 @@
+"""The pieces that a model's score is made of."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from landmarkxc import _core
+from landmarkxc._util.frozen import Frozen
+from landmarkxc._util.sparse import NOTHING, Array, Csr
+from landmarkxc.contracts import Predictor
+from landmarkxc.errors import PluginError
+
+_BATCH_ROWS = 256
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Weights(Frozen):
+    """A linear map, inputs x outputs, stored by input."""
+
+    values: Csr
+    """float32, or int8 multiples of `steps`."""
+    intercepts: Array
+    steps: Array | None = None
+    """One float32 for each output."""
+
+    @classmethod
+    def of(cls, matrix: Any, intercepts: Array | None = None) -> Weights:
+        """Wrap a float32 matrix, dense or CSR."""
+        values = Csr.of_dense(matrix) if isinstance(matrix, np.ndarray) else Csr.of(matrix)
+        zeros = np.zeros(values.shape[1], np.float32)
+        return cls(values, zeros if intercepts is None else intercepts)
+
+    @property
+    def n_outputs(self) -> int:
+        return self.values.shape[1]
+
+    def matrix(self) -> Csr:
+        """Return the weights as float32."""
+        if self.steps is None:
+            return self.values
+        return self.values._replace(data=self.steps.take(self.values.indices) * self.values.data)
+
+    def rescaled(self, factors: Array | float, shifts: Array | float = 0.0) -> Weights:
+        """Return the map whose outputs are `factors * output + shifts`."""
+        each = np.broadcast_to(np.asarray(factors, np.float32), self.n_outputs)
+        intercepts = (self.intercepts * each + shifts).astype(np.float32)
+        if self.steps is not None:
+            return Weights(self.values, intercepts, self.steps * each)
+        data = np.ascontiguousarray(each).take(self.values.indices) * self.values.data
+        return Weights(self.values._replace(data=data), intercepts)
+
+    def keeping(self, inputs: Array) -> Weights:
+        """Remove the inputs not marked, which must have no weights."""
+        indptr = self.values.indptr[np.append(inputs, True)]
+        shape = (len(indptr) - 1, self.n_outputs)
+        return replace(self, values=self.values._replace(indptr=indptr, shape=shape))
+
+    def outputs(self, X: Csr, n_threads: int) -> Array:
+        """Return dense rows x outputs."""
+        return self._scorer.all(X, None, n_threads)
+
+    @cached_property
+    def _scorer(self) -> _core.serve.Scorer:
+        every = np.ones(self.n_outputs, bool)
+        return _core.serve.Scorer([self.matrix()], self.intercepts, every, NOTHING)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A non-linear predictor, and the name of the plugin that can restore it, if one can."""
+
+    predictor: Predictor
+    plugin: str | None
+    n_outputs: int
+
+    def outputs(self, X: Csr | Array, n_threads: int) -> Array:
+        """Return dense rows x outputs. The batches are the same on any number of threads."""
+        batches = [
+            X.band(at, at + _BATCH_ROWS) if isinstance(X, Csr) else X[at : at + _BATCH_ROWS]
+            for at in range(0, X.shape[0], _BATCH_ROWS)
+        ]
+        if n_threads == 1 or len(batches) == 1:
+            return np.vstack([self._predict(batch) for batch in batches])
+        with ThreadPoolExecutor(n_threads) as pool:
+            return np.vstack(list(pool.map(self._predict, batches)))
+
+    def _predict(self, X: Csr | Array) -> Array:
+        batch = X.to_scipy().sorted_indices() if isinstance(X, Csr) else X
+        result = np.asarray(self.predictor.predict(batch), np.float32)
+        if result.shape != (X.shape[0], self.n_outputs) or not np.isfinite(result).all():
+            raise PluginError(
+                f"{self.plugin or type(self.predictor).__name__} must predict "
+                f"{X.shape[0]} x {self.n_outputs} finite numbers; it gave shape {result.shape}"
+            )
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Adds `outputs(X) @ mix` to the scores: H Z, or what a non-linear part makes of it."""
+
+    source: Weights | Part
+    mix: Weights
+    """Outputs x labels, without intercepts."""
+    labels: Array
+    """The label that each output estimates."""
+    propagator: Part | None = None
+    """A non-linear propagator, which turns the source's outputs at `picks` into this term's."""
+    picks: Array | None = None
+
+    def outputs(self, X: Csr, n_threads: int = 1) -> Array:
+        """Return dense rows x outputs."""
+        found = self.source.outputs(X, n_threads)
+        if self.propagator is None:
+            return found
+        return self.propagator.outputs(found[:, self.picks], n_threads)

@@ -1,0 +1,1 @@
+"""Tagging streams and folders with a finished model."""

@@ -1,0 +1,218 @@
+"""Tag a file or a pipe in bounded memory: one output row for each input row, in order."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import asdict, astuple, dataclass, field, replace
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from landmarkxc._util.atomic import PathLike, atomic_write
+from landmarkxc._util.resources import thread_count
+from landmarkxc._util.sparse import Csr
+from landmarkxc.errors import DataError, SettingError
+from landmarkxc.io.formats import stream_rows
+from landmarkxc.io.options import ReadOptions
+from landmarkxc.io.rows import Rows, TextRows, numbered_ids, with_width
+from landmarkxc.io.writers import Fields, Tagged, open_writer, output_format_of
+from landmarkxc.model import Model
+
+_TASK_ROWS = 1024
+_TASK_TAGS = 2**21  # the most that one task may return, however low the threshold
+_MOST_TASKS = 8  # reading cannot feed more; further threads work inside each task
+_SCORE_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class TagOptions:
+    """Which tags to write. Without `k`, there are five, or as many as reach a threshold."""
+
+    k: int | None = None
+    threshold: float | str | None = None
+    """A score, or "best" for the one with the best F1 on held-out rows."""
+    precision: float | None = None
+    tail_power: float = 0.0
+    on_error: str = "stop"
+    """With "skip", a bad row gets an error row."""
+    output_format: str | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        if self.on_error not in ("stop", "skip"):
+            raise SettingError(f"on_error must be 'stop' or 'skip', not {self.on_error!r}")
+        if self.threshold is not None and self.precision is not None:
+            raise SettingError("give a threshold or a precision, not both")
+
+    def check(self, model: Model) -> None:
+        """Raise SettingError if the model cannot tag with these options."""
+        _Tagger(model, self, 1)
+
+    def cutoffs(self, model: Model) -> tuple[int | None, float | None]:
+        """Return `k` and `threshold` as `Model.rank` takes them."""
+        threshold: Any = self.threshold
+        if self.precision is not None:
+            threshold = model.threshold_for(self.precision)
+        elif threshold == "best" and (threshold := model.info.get("threshold")) is None:
+            raise SettingError("this model had no held-out rows to find the best threshold on")
+        k = 5 if self.k is None and threshold is None else self.k
+        return min(k, model.n_labels) if isinstance(k, Integral) else k, threshold
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Counts for monitoring. Rows with errors count as neither tagged nor untagged."""
+
+    rows: int = 0
+    errors: int = 0
+    untagged: int = 0
+    words: int = 0
+    unknown_words: int = 0
+
+    def __add__(self, other: Summary) -> Summary:
+        return Summary(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def report(self, model: Model) -> dict[str, Any]:
+        """Return what `tag --summary` writes."""
+        good = self.rows - self.errors
+        return {
+            "checksum": model.checksum,
+            **asdict(self),
+            "untagged_share": self.untagged / good if good else None,
+            "unknown_word_rate": self.unknown_words / self.words if self.words else None,
+        }
+
+
+class _Task(NamedTuple):
+    ids: list[Any]
+    inputs: list[str] | Csr
+    errors: dict[int, str]
+
+
+class _Tagger:
+    """Turns input rows into output rows. `tag` may run on several threads at once."""
+
+    def __init__(self, model: Model, options: TagOptions, n_threads: int) -> None:
+        self.model, self.options, self.n_threads = model, options, n_threads
+        self.k, self.threshold = options.cutoffs(model)
+        self.labels = None if model.labels is None else np.array(model.labels, object)
+        has_names = any(model.label_names or ())
+        self.names = np.array(model.label_names, object) if has_names else None
+        # One empty row checks the settings, and builds the model's tables before threads race to.
+        blank = Csr.of_dense(np.zeros((1, 0), np.float32))._replace(shape=(1, model.n_features))
+        self.tag(_Task([0], blank if model.featuriser is None else [""], {}))
+
+    def fields(self) -> Fields:
+        columns = ["id", "labels", "scores"]
+        columns += ["names"] * (self.names is not None)
+        columns += ["error"] * (self.options.on_error == "skip")
+        shown = (self.model.labels or ()) + (self.model.label_names or ())
+        return Fields(columns, "|" in "".join(shown))
+
+    def tasks(self, rows: Rows, first: int, name: str) -> Iterator[_Task]:
+        if rows.errors and self.options.on_error == "stop":
+            raise DataError(rows.errors[min(rows.errors)])
+        takes_text = self.model.featuriser is not None
+        if len(rows) and isinstance(rows, TextRows) != takes_text:
+            held, wanted = ("features", "text") if takes_text else ("text", "features")
+            raise DataError(f"{name} holds {held}, and this model takes {wanted}")
+        inputs: list[str] | Csr
+        if isinstance(rows, TextRows):
+            inputs = rows.texts
+        else:
+            inputs = with_width(rows.X, self.model.n_features, rows.has_header, name)
+        ids = numbered_ids(rows, first)
+        step = max(1, min(_TASK_ROWS, _TASK_TAGS // (self.k or self.model.n_labels)))
+        for start in range(0, len(rows), step):
+            stop = start + step
+            part = inputs.band(start, stop) if isinstance(inputs, Csr) else inputs[start:stop]
+            bad = rows.errors.keys() & range(start, stop) if rows.errors else ()
+            yield _Task(ids[start:stop], part, {at - start: rows.errors[at] for at in bad})
+
+    def tag(self, task: _Task) -> tuple[list[Tagged], Summary]:
+        model, words, unknown = self.model, 0, 0
+        if model.featuriser is not None and not isinstance(task.inputs, Csr):
+            X, words, unknown = model.featuriser.transform_counted(task.inputs, self.n_threads)
+        else:
+            X = model.features(task.inputs, self.n_threads)
+        indices, scores = model.rank(
+            X,
+            self.k,
+            threshold=self.threshold,
+            tail_power=self.options.tail_power,
+            n_jobs=self.n_threads,
+        )
+        indices[list(task.errors)] = -1
+        counts = np.count_nonzero(indices >= 0, axis=1)
+        tables = [
+            indices.astype(str) if self.labels is None else self.labels[indices],
+            scores.astype(np.float64).round(_SCORE_DECIMALS),
+            *([] if self.names is None else [self.names[indices]]),
+        ]
+        columns = [table.tolist() for table in tables]
+        short = np.flatnonzero(counts < indices.shape[1])
+        for at, count in zip(short.tolist(), counts[short].tolist(), strict=True):
+            for column in columns:
+                del column[at][count:]
+        rows = list(map(Tagged, task.ids, *columns))
+        for at, message in task.errors.items():
+            rows[at].error = message
+        untagged = int(np.count_nonzero(counts == 0)) - len(task.errors)
+        return rows, Summary(len(rows), len(task.errors), untagged, words, unknown)
+
+
+def tag_file(
+    model: Model,
+    source: PathLike,
+    output: PathLike,
+    options: TagOptions | None = None,
+    *,
+    n_jobs: int | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Summary:
+    """Tag `source` into `output`, which appears only when complete. Either may be "-".
+
+    `progress` is called with the number of rows in each batch written.
+    """
+    options = options or TagOptions()
+    output_format = output_format_of(output, options.output_format)
+    n_threads = thread_count(n_jobs)
+    n_tasks = min(n_threads, _MOST_TASKS)
+    tagger = _Tagger(model, options, n_threads // n_tasks)
+    name = "standard input" if source == "-" else str(source)
+    pending: deque[Future[tuple[list[Tagged], Summary]]] = deque()
+    summary, n_read = Summary(), 0
+
+    def write_pending(leave: int = 0) -> None:
+        nonlocal summary
+        while len(pending) > leave:
+            rows, counts = pending.popleft().result()
+            write(rows)
+            summary += counts
+            if progress:
+                progress(len(rows))
+        if not leave:  # whoever feeds the pipe may be waiting for these
+            file.flush()
+
+    # This thread reads and writes, so Ctrl-C always reaches it. The others run in the core.
+    reading = replace(options.reading, n_jobs=1)
+    pool = ThreadPoolExecutor(n_tasks)
+    try:
+        with (
+            atomic_write(output, [source]) as file,
+            open_writer(file, output, output_format, tagger.fields()) as write,
+            closing(stream_rows(source, reading, False, write_pending)) as batches,
+        ):
+            for batch in batches:
+                for task in tagger.tasks(batch, n_read, name):
+                    pending.append(pool.submit(tagger.tag, task))
+                    write_pending(leave=2 * n_tasks)
+                n_read += len(batch)
+            write_pending()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return summary

@@ -1,0 +1,1 @@
+"""Work on a finished model: explain, inspect, edit, compare, report, compress, tune, retrain."""

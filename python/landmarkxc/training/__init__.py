@@ -1,0 +1,1 @@
+"""The training flow, and the steps that only it takes."""

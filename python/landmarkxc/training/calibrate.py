@@ -1,0 +1,134 @@
+"""Turns scores into probabilities with logistic fits on held-out rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from landmarkxc import _core
+from landmarkxc._util.sparse import Array
+from landmarkxc.evaluation.heldout import HeldOut
+from landmarkxc.model import Model
+from landmarkxc.training.combine import Blend
+
+SLOPE = 7.0
+"""Log-odds for each unit of a regressor's score, unless held-out rows say otherwise.
+
+Regressors aim at 0 and 1, so a score of a half is an even chance.
+"""
+_BLOCK_ENTRIES = 2**22
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The formula's a, c and beta, as polynomials in a label's standardised log frequency."""
+
+    a: tuple[float, ...] = (SLOPE,)
+    c: tuple[float, ...] = (-SLOPE / 2,)
+    beta: tuple[float, ...] = (SLOPE,)
+    centre: float = 0.0
+    spread: float = 1.0
+    limits: tuple[float, float] = (0.0, 0.0)
+    """The standardised frequencies that were seen. Beyond them the curves stay level."""
+
+    def standardised(self, counts: Array) -> Array:
+        places: Array = (np.log1p(counts) - self.centre) / self.spread
+        return places.clip(*self.limits)
+
+    def apply(self, blend: Blend) -> Model:
+        """Fold the calibration into the weights."""
+        places = self.standardised(blend.counts)
+        a, beta, c = (np.polyval(curve[::-1], places) for curve in (self.a, self.beta, self.c))
+        # However few the held-out rows, more evidence never makes a label less likely.
+        return replace(blend.model(a.clip(min=SLOPE / 20), beta, c), calibrated=True)
+
+
+def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
+    """Fit on each row's best candidates, shrunk toward leaving their order unchanged."""
+    top, hits = held.top(blend.model(), held.depth())
+    found = top.indices >= 0
+    if not found.any():
+        return Calibration()
+    logs = np.log1p(blend.counts)[top.indices[found]]
+    centre, spread = float(logs.mean()), max(float(logs.std()), 0.25)
+    low, high = (np.quantile(logs, [0.001, 0.999]) - centre) / spread
+    frame = Calibration(centre=centre, spread=spread, limits=(low, high))
+    powers = np.vander(frame.standardised(blend.counts), 3, increasing=True)
+    powers = powers[top.indices[found]]
+
+    extra = _extra_scores(blend, held, top.indices)[found] if blend.extra else 0.0
+    blocks = [powers * (top.scores[found] - extra)[:, None], powers]
+    if blend.extra:
+        blocks.append(powers[:, :2] * np.asarray(extra)[:, None])
+    curves = (frame.a, frame.c, frame.beta)
+    prior, stiffness = [], []
+    for block, curve, firmness in zip(blocks, curves, (25.0, 400.0, 2.0), strict=False):
+        prior += [curve[0]] + [0.0] * (block.shape[1] - 1)
+        stiffness += [0.2] + [firmness] * (block.shape[1] - 1)
+    fitted = _core.train.logistic(
+        np.hstack(blocks), hits[found], np.array(prior), np.array(stiffness), held.n_threads
+    ).tolist()
+    n = powers.shape[1]
+    beta = tuple(fitted[2 * n :]) or frame.beta
+    return replace(frame, a=tuple(fitted[:n]), c=tuple(fitted[n : 2 * n]), beta=beta)
+
+
+def extra_pays(blend: Blend, held: HeldOut) -> bool:
+    """Tell whether (H - F_S) Z raises mean P@k by over half a standard error."""
+    with_it, without = (
+        held.gains(fit_calibration(option, held).apply(option))[0]
+        for option in (blend, replace(blend, extra=()))
+    )
+    gains = with_it - without
+    return bool(gains.mean() > gains.std() / np.sqrt(held.size) / 2)
+
+
+@dataclass(frozen=True)
+class Level:
+    """A rising map from scores to log-odds, the same for all labels: a line with one bend."""
+
+    factor: float = 1.0
+    shift: float = 0.0
+    bend: tuple[float, float] = (0.0, 1.0)
+
+    def apply(self, model: Model) -> Model:
+        """Fold the line into the weights."""
+        terms = tuple(replace(term, mix=term.mix.rescaled(self.factor)) for term in model.terms)
+        direct = model.direct.rescaled(self.factor, self.shift)
+        return replace(model, direct=direct, terms=terms, bend=self.bend)
+
+
+def fit_level(model: Model, held: HeldOut) -> Level:
+    """Make the top five probabilities right. It comes after pruning, which lowers scores.
+
+    The first evidence for a label raises its odds more than further evidence does, hence the bend.
+    """
+    top, hits = held.top(replace(model, calibrated=False), 5)
+    scores, hits = top.scores[top.indices >= 0].astype(np.float64), hits[top.indices >= 0]
+    prior, stiffness = np.array([1.0, 0.0, 0.0]), np.array([10.0, 4.0, 20.0])
+    best, least = Level(), np.inf
+    for knot in np.quantile(scores, [0.4, 0.6, 0.8]).tolist() if len(scores) else ():
+        features = np.column_stack([scores, np.ones_like(scores), np.minimum(scores - knot, 0)])
+        fitted = _core.train.logistic(features, hits, prior, stiffness, held.n_threads)
+        if fitted[2] < 0:  # the scorer's bounds need a bend that never raises a score
+            line = features[:, :2], hits, prior[:2], stiffness[:2], held.n_threads
+            fitted = np.pad(_core.train.logistic(*line), (0, 1))
+        loss = np.logaddexp(0, np.where(hits, -1, 1) * (features * fitted).sum(axis=1)).sum()
+        factor, shift, extra = fitted.tolist()
+        if loss < least and factor > 0.1:
+            best = Level(factor, shift, (factor * knot + shift, min(1 + extra / factor, 10.0)))
+            least = loss
+    return best
+
+
+def _extra_scores(blend: Blend, held: HeldOut, labels: Array) -> Array:
+    """Return (H - F_S) Z at each row's `labels`."""
+    empty = blend.direct.rescaled(0.0)
+    model = replace(blend, direct=empty, own=()).model()
+    size = max(1, _BLOCK_ENTRIES // model.n_labels)
+    bands = []
+    for start in range(0, held.size, size):
+        scores = model.raw_scores(held.X.band(start, start + size), held.n_threads)
+        bands.append(np.take_along_axis(scores, labels[start : start + size], axis=1))
+    return np.vstack(bands)

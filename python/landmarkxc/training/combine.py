@@ -1,0 +1,137 @@
+"""Joins the fitted stages by the model's formula: a F + beta (H - F_S) Z + c."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from landmarkxc._util.sparse import Array, Csr
+from landmarkxc.model import Model
+from landmarkxc.model.linear import Part, Term, Weights
+
+
+class Fitted(NamedTuple):
+    """A regressor's result, and the labels of its outputs."""
+
+    source: Weights | Part
+    labels: Array
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Uncalibrated scores in two sums: `direct + own` takes the factor a, and `extra` beta."""
+
+    direct: Weights
+    own: tuple[Term, ...]
+    extra: tuple[Term, ...]
+    counts: Array
+    n_rows: int
+
+    def model(
+        self, a: Array | float = 1.0, beta: Array | float = 1.0, c: Array | float = 0.0
+    ) -> Model:
+        """Fold the factors into the weights. Terms with one source become one term."""
+        terms: dict[tuple[int, int], Term] = {}
+        for group, factor in ((self.own, a), (self.extra, beta)):
+            for term in group if np.any(factor) else ():
+                key, mix = (id(term.source), id(term.propagator)), term.mix.rescaled(factor)
+                if key in terms:
+                    mix = Weights.of(terms[key].mix.values.to_scipy() + mix.values.to_scipy())
+                terms[key] = replace(term, mix=mix)
+        direct = self.direct.rescaled(a, c)
+        return Model(direct, self.counts, self.n_rows, self.counts > 0, tuple(terms.values()))
+
+
+def combine(
+    *,
+    direct: Fitted | None,
+    landmark: Fitted | None,
+    landmarks: Array,
+    mapping: csr_array | Part | None,
+    n_features: int,
+    counts: Array,
+    n_rows: int,
+) -> Blend:
+    """`direct` is F, whose sorted labels include the landmarks. `landmark` is H, unless H = F_S.
+
+    A label that F does not cover takes F_S Z in its place, so that only H Z remains for it.
+    """
+    n_labels = len(counts)
+    weights = Weights.of(csr_array((n_features, n_labels), dtype=np.float32))
+
+    def propagated(fitted: Fitted, factors: Array) -> Term:
+        """Return the term for (the landmark columns of `fitted`) Z, times a factor by label."""
+        order = np.argsort(fitted.labels)
+        picks = order[np.searchsorted(fitted.labels, landmarks, sorter=order)]
+        if isinstance(mapping, Part):
+            every = np.arange(n_labels, dtype=np.int32)
+            mix = Weights.of(placing(every, n_labels)).rescaled(factors)
+            return Term(fitted.source, mix, every, mapping, picks)
+        assert mapping is not None
+        scaled = Weights.of(mapping).rescaled(factors).values.to_scipy()
+        if isinstance(fitted.source, Weights):
+            return Term(_outputs_at(fitted.source, picks), _tidy(scaled), landmarks)
+        spread = placing(picks, len(fitted.labels)).T @ scaled
+        return Term(fitted.source, _tidy(spread), fitted.labels)
+
+    ones = np.ones(n_labels, np.float32)
+    if direct is None:
+        assert landmark is not None
+        return Blend(weights, (propagated(landmark, ones),), (), counts, n_rows)
+
+    own = []
+    if isinstance(direct.source, Part):
+        mix = Weights.of(placing(direct.labels, n_labels))
+        own.append(Term(direct.source, mix, direct.labels))
+    else:
+        weights = _spread_out(direct.source, direct.labels, n_labels)
+    uncovered = counts > 0
+    uncovered[direct.labels] = False
+    if uncovered.any():
+        own.append(propagated(direct, uncovered))
+    extra = () if landmark is None else (propagated(landmark, ones), propagated(direct, -ones))
+    return Blend(weights, tuple(own), extra, counts, n_rows)
+
+
+def updated(old: Fitted, new: Fitted) -> Fitted:
+    """Return a linear fit with the outputs of `new` in place of its own for those labels."""
+    assert isinstance(old.source, Weights) and isinstance(new.source, Weights)  # noqa: PT018
+    replaced = np.isin(old.labels, new.labels)
+    kept = old.source.rescaled(~replaced)
+    fresh = _spread_out(new.source, np.flatnonzero(replaced).astype(np.int32), len(replaced))
+    weights = kept.values.to_scipy() + fresh.values.to_scipy()  # which drops the zeros
+    return Fitted(Weights.of(weights, kept.intercepts + fresh.intercepts), old.labels)
+
+
+def placing(columns: Array, width: int) -> csr_array:
+    """Return the matrix that sends input i to output `columns[i]`."""
+    offsets = np.arange(len(columns) + 1)
+    shape = (len(columns), width)
+    return Csr(
+        np.ones(len(columns), np.float32), columns.astype(np.int32), offsets, shape
+    ).to_scipy()
+
+
+def _tidy(matrix: csr_array) -> Weights:
+    matrix = csr_array(matrix, copy=True)
+    matrix.eliminate_zeros()
+    matrix.sort_indices()
+    return Weights.of(matrix)
+
+
+def _outputs_at(weights: Weights, picks: Array) -> Weights:
+    chosen = _tidy(weights.values.to_scipy()[:, picks])
+    return replace(chosen, intercepts=weights.intercepts[picks])
+
+
+def _spread_out(weights: Weights, labels: Array, n_labels: int) -> Weights:
+    if len(labels) == n_labels:
+        return weights
+    intercepts = np.zeros(n_labels, np.float32)
+    intercepts[labels] = weights.intercepts
+    values = weights.values
+    shape = (values.shape[0], n_labels)
+    return Weights(values._replace(indices=labels.take(values.indices), shape=shape), intercepts)

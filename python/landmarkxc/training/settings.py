@@ -1,0 +1,90 @@
+"""Everything that decides what a training run makes of its data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from landmarkxc._util.checks import require_loss_bound
+from landmarkxc.errors import SettingError
+from landmarkxc.registry import PROPAGATORS, REGRESSORS, SCORES
+
+_PARTS = {
+    "score_func": (SCORES, "score_options"),
+    "propagator": (PROPAGATORS, "propagator_options"),
+    "regressor": (REGRESSORS, "regressor_options"),
+    "outlier_regressor": (REGRESSORS, "outlier_regressor_options"),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The estimators' parameters; docs/python-api.md explains each."""
+
+    n_landmarks: int = 100
+    landmarks: Sequence[Any] | None = None
+    score_func: Any = "auto"
+    diversity: float = 1.0
+    """The paper's lambda."""
+    score_weight: float = 1.0
+    """The paper's gamma."""
+    graph_weight: float = 1.0
+    propagator: Any = "admm"
+    regressor: Any = "auto"
+    outlier_regressor: Any = "auto"
+    score_options: Mapping[str, Any] | None = None
+    propagator_options: Mapping[str, Any] | None = None
+    regressor_options: Mapping[str, Any] | None = None
+    outlier_regressor_options: Mapping[str, Any] | None = None
+    calibrate: bool = True
+    require_gain: bool = False
+    """Leave `regressor` out of the model unless it raises held-out precision."""
+    max_loss: float | None = 0.001
+    """POP's epsilon. None keeps every weight, as a float."""
+    random_state: int | None = 0
+
+    def __post_init__(self) -> None:
+        seed = self.random_state
+        if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+            raise SettingError(f"random_state must be an integer from 0 to 2**32 - 1, not {seed!r}")
+        if self.max_loss is not None:
+            require_loss_bound(self.max_loss)
+
+    def make(self, name: str) -> Any:
+        """Return the score, propagator or regressor that the field `name` chooses."""
+        registry, options = _PARTS[name]
+        return registry.make(getattr(self, name), getattr(self, options))
+
+    def as_json(self) -> dict[str, Any]:
+        """Describe the settings for a model file. Objects appear by name."""
+        described = {field.name: getattr(self, field.name) for field in fields(self)}
+        for name, (registry, options) in _PARTS.items():
+            if (part := described[name]) is not None and not isinstance(part, str):
+                described[name] = registry.name_of(part) or part
+                described[options] = {**options_of(part), **(described[options] or {})} or None
+        return {name: plain(value) for name, value in described.items()}
+
+
+def options_of(part: Any) -> dict[str, Any]:
+    """Return the settings of a part that is a dataclass."""
+    return asdict(part) if is_dataclass(part) and not isinstance(part, type) else {}
+
+
+def plain(value: Any) -> Any:
+    """Return JSON that is the same in every run: other objects become their type's name."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if value is None or isinstance(value, str | int):
+        return value
+    return getattr(value, "__name__", type(value).__name__)
