@@ -58,7 +58,7 @@ def measured(parts, settings, args, cache=None):
     found = lx.evaluate(Y_test, model.predict_topk(X_test, n_jobs=args.threads).indices, KS)
     row = {f"P@{k}": found[f"P@{k}"] for k in KS}
     harness.say(f"{percent(row, 'P')} in {seconds:.1f} s: {settings}")
-    return {**row, "train_seconds": seconds, "through_landmarks": bool(model.terms)}
+    return {**row, "train_seconds": seconds, "through_landmarks": bool(model.scorer.routes)}
 
 
 def standard_splits(name, data_dir):

@@ -25,27 +25,27 @@ std::vector<double> fit_logistic(const double* features, std::span<const bool> t
   const Eigen::Map<const Rows> X(features, rows, width);
   const Eigen::Map<const VectorXd> start(prior.data(), width), spring(stiffness.data(), width);
   const auto expand = [&](const VectorXd& w) {
-    std::vector<Expansion> parts((rows + kGrain - 1) / kGrain);
+    std::vector<Expansion> chunks((rows + kGrain - 1) / kGrain);
     parallel_for(runner, rows, kGrain, [&](int64_t begin, int64_t end, int) {
-      Expansion part{0, VectorXd::Zero(width), MatrixXd::Zero(width, width)};
+      Expansion chunk{0, VectorXd::Zero(width), MatrixXd::Zero(width, width)};
       for (int64_t row = begin; row < end; ++row) {
         const double score = X.row(row).dot(w), odds = std::exp(-std::abs(score));
         const double chance = (score > 0 ? 1 : odds) / (1 + odds);
-        part.loss += std::log(1 + odds) + std::max(targets[row] ? -score : score, 0.0);
+        chunk.loss += std::log(1 + odds) + std::max(targets[row] ? -score : score, 0.0);
         for (int64_t i = 0; i < width; ++i) {
-          part.gradient[i] += (chance - targets[row]) * X(row, i);
+          chunk.gradient[i] += (chance - targets[row]) * X(row, i);
           const double curved = chance * (1 - chance) * X(row, i);
-          for (int64_t j = i; j < width; ++j) part.hessian(j, i) += curved * X(row, j);
+          for (int64_t j = i; j < width; ++j) chunk.hessian(j, i) += curved * X(row, j);
         }
       }
-      parts[begin / kGrain] = std::move(part);
+      chunks[begin / kGrain] = std::move(chunk);
     });
     const VectorXd pull = spring.cwiseProduct(w - start);
     Expansion total{pull.dot(w - start) / 2, pull, spring.asDiagonal()};
-    for (const Expansion& part : parts) {
-      total.loss += part.loss;
-      total.gradient += part.gradient;
-      total.hessian += part.hessian;
+    for (const Expansion& chunk : chunks) {
+      total.loss += chunk.loss;
+      total.gradient += chunk.gradient;
+      total.hessian += chunk.hessian;
     }
     return total;
   };

@@ -136,7 +136,7 @@ class Correlation {
     powers_.resize(ratios_.size() + 1);
     for (size_t at = 0; at < ratios_.size(); ++at) {
       double power = ratios_[at];
-      for (size_t j = 0; j < kTerms; ++j, power *= ratios_[at] * ratios_[at]) {
+      for (size_t j = 0; j < kPowers; ++j, power *= ratios_[at] * ratios_[at]) {
         powers_[at + 1][j] = powers_[at][j] + power;
       }
     }
@@ -146,7 +146,7 @@ class Correlation {
     const double v = std::sqrt(n / (rows_ - n));
     const auto large = std::lower_bound(ratios_.begin(), ratios_.end(), kSmall / v);
     double total = 0, power = v;
-    for (size_t j = 0; j < kTerms; ++j, power *= v * v) {
+    for (size_t j = 0; j < kPowers; ++j, power *= v * v) {
       total += Shape::kSeries[j] * power * powers_[large - ratios_.begin()][j];
     }
     for (auto u = large; u != ratios_.end(); ++u) total += magnitude(*u * v);
@@ -163,7 +163,7 @@ class Correlation {
   }
 
  private:
-  static constexpr size_t kTerms = Shape::kSeries.size();
+  static constexpr size_t kPowers = Shape::kSeries.size();
   static constexpr double kSmall = 0.125;    // the series is good to 8 digits below this
   static constexpr double kLargest = 0.999;  // both statistics are infinite at r = 1
 
@@ -174,14 +174,14 @@ class Correlation {
   static double magnitude(double r) {
     if (r >= kSmall) return Shape::exact(std::min(r, kLargest));
     double total = 0;
-    for (size_t j = kTerms; j-- > 0;) total = total * (r * r) + Shape::kSeries[j];
+    for (size_t j = kPowers; j-- > 0;) total = total * (r * r) + Shape::kSeries[j];
     return total * r;
   }
 
   double rows_, factor_;
   std::vector<Column> columns_;
-  std::vector<double> ratios_;                      // u, rising
-  std::vector<std::array<double, kTerms>> powers_;  // running sums of u, u³, u⁵, u⁷
+  std::vector<double> ratios_;                       // u, rising
+  std::vector<std::array<double, kPowers>> powers_;  // running sums of u, u³, u⁵, u⁷
 };
 
 template <class Test>

@@ -192,24 +192,24 @@ ParsedRows parse_piece(std::string_view piece, const ParseSettings& settings) {
 ParsedRows parse_rows(std::string_view text, const ParseSettings& settings, const Runner& runner) {
   std::vector<std::string_view> pieces;
   while (!text.empty()) pieces.push_back(take_lines(text, kPieceBytes));
-  std::vector<ParsedRows> parts(pieces.size());
+  std::vector<ParsedRows> chunks(pieces.size());
   parallel_for(runner, std::ssize(pieces), 1, [&](int64_t piece, int64_t, int) {
-    parts[piece] = parse_piece(pieces[piece], settings);
+    chunks[piece] = parse_piece(pieces[piece], settings);
   });
 
   ParsedRows out;
   std::vector<Csr> features, labels;
   int64_t rows = 0, n_features = 0, n_labels = 0;
-  for (ParsedRows& part : parts) {
-    for (BadRow& bad : part.bad_rows) {
+  for (ParsedRows& chunk : chunks) {
+    for (BadRow& bad : chunk.bad_rows) {
       out.bad_rows.push_back({rows + bad.row, out.lines + bad.line, std::move(bad.cause)});
     }
-    rows += part.features.rows();
-    out.lines += part.lines;
-    n_features = std::max(n_features, part.features.cols);
-    n_labels = std::max(n_labels, part.labels.cols);
-    features.push_back(std::move(part.features));
-    labels.push_back(std::move(part.labels));
+    rows += chunk.features.rows();
+    out.lines += chunk.lines;
+    n_features = std::max(n_features, chunk.features.cols);
+    n_labels = std::max(n_labels, chunk.labels.cols);
+    features.push_back(std::move(chunk.features));
+    labels.push_back(std::move(chunk.labels));
   }
   out.features = stack(features, n_features);
   out.labels = stack(labels, n_labels);

@@ -29,9 +29,9 @@ Peaks column_peaks(const CsrView& weights, int n, const Runner& runner) {
 Csr prune(const CsrView& weights, std::span<const float> cuts, std::span<const float> steps,
           const Runner& runner) {
   const int64_t grain = 1 + weights.rows / (1 + (weights.nnz() >> 15));
-  std::vector<Csr> parts((weights.rows + grain - 1) / grain);
+  std::vector<Csr> chunks((weights.rows + grain - 1) / grain);
   parallel_for(runner, weights.rows, grain, [&](int64_t begin, int64_t end, int) {
-    Csr& out = parts[begin / grain];
+    Csr& out = chunks[begin / grain];
     out.indices.resize(weights.indptr[end] - weights.indptr[begin]);
     out.data.resize(out.indices.size());
     int64_t kept = 0;
@@ -49,7 +49,7 @@ Csr prune(const CsrView& weights, std::span<const float> cuts, std::span<const f
     out.indices.resize(kept);
     out.data.resize(kept);
   });
-  return stack(parts, weights.cols);
+  return stack(chunks, weights.cols);
 }
 
 }  // namespace lxc

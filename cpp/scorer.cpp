@@ -320,7 +320,7 @@ void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const 
     }
   }
   std::sort(best.begin(), best.end());
-  best.erase(best.begin() + std::min(std::ssize(best), ranking.k), best.end());
+  best.erase(best.begin() + std::min<int64_t>(std::ssize(best), ranking.k), best.end());
 }
 
 void Scorer::top(const ScorerInput& input, const Ranking& ranking, int32_t* ids, float* scores,

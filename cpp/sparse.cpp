@@ -107,19 +107,20 @@ void mark_hits(const CsrView& matrix, const int32_t* asked, int64_t k, bool* hit
   });
 }
 
-Csr stack(std::vector<Csr>& parts, int64_t cols) {
+Csr stack(std::vector<Csr>& chunks, int64_t cols) {
   Csr out;
   out.cols = cols;
   size_t total = 0;
-  for (const Csr& part : parts) total += part.indices.size();
+  for (const Csr& chunk : chunks) total += chunk.indices.size();
   reserve_large(out.indices, total);
   reserve_large(out.data, total);
-  for (Csr& part : parts) {
+  for (Csr& chunk : chunks) {
     const int64_t base = out.indptr.back();
-    for (int64_t row = 1; row <= part.rows(); ++row) out.indptr.push_back(base + part.indptr[row]);
-    out.indices.insert(out.indices.end(), part.indices.begin(), part.indices.end());
-    out.data.insert(out.data.end(), part.data.begin(), part.data.end());
-    part = Csr();
+    for (int64_t row = 1; row <= chunk.rows(); ++row)
+      out.indptr.push_back(base + chunk.indptr[row]);
+    out.indices.insert(out.indices.end(), chunk.indices.begin(), chunk.indices.end());
+    out.data.insert(out.data.end(), chunk.data.begin(), chunk.data.end());
+    chunk = Csr();
   }
   return out;
 }

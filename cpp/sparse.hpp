@@ -71,7 +71,7 @@ Csr transpose(const CsrView& matrix, const Runner& runner);
 void mark_hits(const CsrView& matrix, const int32_t* asked, int64_t k, bool* hits,
                const Runner& runner);
 
-// The rows of all parts, in order. Each part is freed once it is copied.
-Csr stack(std::vector<Csr>& parts, int64_t cols);
+// The rows of all chunks, in order. Each chunk is freed once it is copied.
+Csr stack(std::vector<Csr>& chunks, int64_t cols);
 
 }  // namespace lxc

@@ -16,7 +16,6 @@ with atheris.instrument_imports(include=["landmarkxc"]):
     import landmarkxc as lx
     from landmarkxc import demo
     from landmarkxc.model import container
-    from landmarkxc.model import file as modelfile
 
 DTYPES = sorted(container._DTYPES)
 ODD_JSON = [None, True, -1, 0, 1, 2**31 - 1, 2**63, 1e308, 1e-320, "", "rbf", "ridge", [], [[]], {}]
@@ -95,7 +94,7 @@ def try_one(data):
     with np.errstate(all="ignore"):
         content = edited_file(dict(arrays), choices)
     try:
-        model = modelfile.decode(content)
+        model = lx.Model.from_bytes(content)
     except lx.LandmarkError:
         return
     with contextlib.suppress(lx.LandmarkError):

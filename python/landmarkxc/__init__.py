@@ -26,7 +26,7 @@ _HOMES = {
     "evaluate": "metrics",
     "evaluate_labels": "evaluation.results",
     "evaluate_model": "evaluation.results",
-    "explain": "tools.explanation",
+    "explain": "model.explanation",
     "inspect": "tools.inspection",
     "load": "model",
     "read": "io",
@@ -59,13 +59,13 @@ if TYPE_CHECKING:
     from landmarkxc.metrics import evaluate as evaluate
     from landmarkxc.model import Model as Model
     from landmarkxc.model import load as load
+    from landmarkxc.model.explanation import explain as explain
     from landmarkxc.serving.folders import tag_files as tag_files
     from landmarkxc.serving.stream import TagOptions as TagOptions
     from landmarkxc.serving.stream import tag_file as tag_file
     from landmarkxc.tools.comparison import compare as compare
     from landmarkxc.tools.compression import compress as compress
     from landmarkxc.tools.editing import edit as edit
-    from landmarkxc.tools.explanation import explain as explain
     from landmarkxc.tools.inspection import inspect as inspect
     from landmarkxc.tools.reporting import report as report
     from landmarkxc.tools.retraining import retrain as retrain

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, runtime_checkable
 
 from landmarkxc._util.sparse import Array
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 State: TypeAlias = Mapping[str, Any]
-"""A fitted part as it is saved: each value is a numeric NumPy array or plain JSON."""
+"""A predictor as it is saved: each value is a numeric NumPy array or plain JSON."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Linear:
 
 @runtime_checkable
 class Predictor(Protocol):
-    """A fitted non-linear part. It is called from many threads at once."""
+    """A fitted non-linear map. It is called from many threads at once."""
 
     def predict(self, X: Any, /) -> Array:
         """Map a batch to a dense array, rows x outputs."""
@@ -106,3 +106,11 @@ class Separable(Regressor, Protocol):
 
     def label_costs(self, counts: Array, /) -> Array:
         """Estimate each label's share of the work from its number of positive rows."""
+
+
+@runtime_checkable
+class Tunable(Protocol):
+    """A dataclass regressor that tells `tune` what it may vary."""
+
+    tunable: ClassVar[tuple[str, ...]]
+    """Fields that hold positive numbers, which the search doubles and halves, in this order."""

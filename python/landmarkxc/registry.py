@@ -54,6 +54,9 @@ class Entry(NamedTuple):
         return self.distribution == _PACKAGE
 
 
+_SKLEARN_ADAPTER = Entry("scikit-learn", f"{_PACKAGE}.regress.adapter:SklearnRegressor")
+
+
 class Registry:
     """The built-ins and plugins of one kind. Nothing is imported until it is chosen."""
 
@@ -107,31 +110,33 @@ class Registry:
         return loaded
 
     def make(self, choice: Any, options: Mapping[str, Any] | None = None) -> Any:
-        """Return a part that is ready to run, from a name, a class or an object."""
+        """Return a plugin that is ready to run, from a name, a class or an object."""
         options = dict(options or {})
         if isinstance(choice, str):
             choice = self.find(choice)
-            part = self.load(choice)
+            plugin = self.load(choice)
         else:
-            part = choice
+            plugin = choice
         if self.kind == "score":
-            if not callable(part):
-                raise PluginError(f"a score is a name or a function of (X, Y), not {part!r}")
-            self._check_options(choice, part, options, n_given=2)
-            return partial(part, **options) if options else part
-        if isinstance(choice, Entry) or isinstance(part, type):
-            self._check_options(choice, part, options)
+            if not callable(plugin):
+                raise PluginError(f"a score is a name or a function of (X, Y), not {plugin!r}")
+            self._check_options(choice, plugin, options, n_given=2)
+            return partial(plugin, **options) if options else plugin
+        if isinstance(choice, Entry) or isinstance(plugin, type):
+            self._check_options(choice, plugin, options)
             with self._blame(choice, "cannot be set up"):
-                part = part(**options)
+                plugin = plugin(**options)
         elif options:
-            part = self._with_options(part, options)
-        if self.kind == "regressor" and hasattr(part, "get_params") and hasattr(part, "predict"):
-            from landmarkxc.regress.adapter import SklearnRegressor
-
-            return SklearnRegressor(part)
-        if not callable(getattr(part, "fit", None)):
+            plugin = self._with_options(plugin, options)
+        if (
+            self.kind == "regressor"
+            and hasattr(plugin, "get_params")
+            and hasattr(plugin, "predict")
+        ):
+            return self.load(_SKLEARN_ADAPTER)(plugin)
+        if not callable(getattr(plugin, "fit", None)):
             raise PluginError(f"{self.describe(choice)} has no fit method")
-        return part
+        return plugin
 
     def name_of(self, choice: Any) -> str | None:
         """Return the name under which a saved model finds `choice` again, if it has one.
@@ -162,18 +167,18 @@ class Registry:
             raise PluginError(f"{self.describe(entry)} restored something that is no predictor")
         return predictor
 
-    def describe(self, part: Any) -> str:
+    def describe(self, plugin: Any) -> str:
         """Name an entry or an object for a message, with its distribution where it has one."""
-        entry = part if isinstance(part, Entry) else self._entry_of(part)
+        entry = plugin if isinstance(plugin, Entry) else self._entry_of(plugin)
         if entry is None:
-            return f"the {self.kind} {_definition(part).__name__}"
+            return f"the {self.kind} {_definition(plugin).__name__}"
         origin = "" if entry.built_in else f" of {entry.distribution} {entry.version}"
         return f"the {self.kind} {entry.name!r}{origin}"
 
-    def _entry_of(self, part: Any) -> Entry | None:
-        definition = _definition(part)
+    def _entry_of(self, plugin: Any) -> Entry | None:
+        definition = _definition(plugin)
         target = f"{definition.__module__}:{definition.__qualname__}"
-        if _is_ours(part):
+        if _is_ours(plugin):
             return next((e for e in self._built_in.values() if e.target == target), None)
         for entry in self.entries():
             # A package may register a re-export, so compare objects, importing nothing foreign.
@@ -196,36 +201,46 @@ class Registry:
         known = [p.name for p in parameters[n_given:] if p.name != "context"]
         if unknown := [name for name in options if name not in known]:
             offer = f"its options are {', '.join(known)}" if known else "it takes none"
+            if takers := self._takers(unknown[0]):
+                offer += f"; name a {self.kind} that has it: {' or '.join(takers)}"
             raise SettingError(f"{self.describe(choice)} has no option {unknown[0]!r}; {offer}")
 
-    def _with_options(self, part: Any, options: dict[str, Any]) -> Any:
-        if hasattr(part, "set_params"):
+    def _takers(self, option: str) -> list[str]:
+        """Name the built-ins that have this option."""
+        return [
+            repr(name)
+            for name, entry in self._built_in.items()
+            if option in inspect.signature(self.load(entry)).parameters
+        ]
+
+    def _with_options(self, plugin: Any, options: dict[str, Any]) -> Any:
+        if hasattr(plugin, "set_params"):
             from sklearn.base import clone
 
-            with self._blame(part, "cannot be set up"):
-                return clone(part).set_params(**options)
-        if not dataclasses.is_dataclass(part) or isinstance(part, type):
+            with self._blame(plugin, "cannot be set up"):
+                return clone(plugin).set_params(**options)
+        if not dataclasses.is_dataclass(plugin) or isinstance(plugin, type):
             raise SettingError(
-                f"options cannot be applied to {self.describe(part)}, which is already made; "
+                f"options cannot be applied to {self.describe(plugin)}, which is already made; "
                 "pass its class or its name"
             )
-        self._check_options(part, type(part), options)
-        with self._blame(part, "cannot be set up"):
-            return dataclasses.replace(part, **options)
+        self._check_options(plugin, type(plugin), options)
+        with self._blame(plugin, "cannot be set up"):
+            return dataclasses.replace(plugin, **options)
 
     @contextmanager
-    def _blame(self, part: Any, what: str) -> Iterator[None]:
+    def _blame(self, plugin: Any, what: str) -> Iterator[None]:
         """Report other people's exceptions under their name. Ours pass unchanged."""
         try:
             yield
         except (LandmarkError, MemoryError):
             raise
         except _Breach as breach:
-            raise PluginError(f"{self.describe(part)} broke its contract: {breach}") from None
+            raise PluginError(f"{self.describe(plugin)} broke its contract: {breach}") from None
         except Exception as error:
-            if part.built_in if isinstance(part, Entry) else _is_ours(part):
+            if plugin.built_in if isinstance(plugin, Entry) else _is_ours(plugin):
                 raise
-            raise PluginError(f"{self.describe(part)} {what}: {_one_line(error)}") from error
+            raise PluginError(f"{self.describe(plugin)} {what}: {_one_line(error)}") from error
 
 
 SCORES = Registry(
@@ -299,7 +314,7 @@ def run_regressor(
 
 
 class _Breach(Exception):
-    """What is wrong with a part's output."""
+    """What is wrong with a plugin's output."""
 
 
 def _numbers(values: Any, shape: tuple[int, ...], what: str, dtype: Any = np.float32) -> Array:
@@ -335,19 +350,19 @@ def _try_out(predictor: Predictor, batch: Any, n_outputs: int) -> None:
     _numbers(predictor.predict(batch), (batch.shape[0], n_outputs), "the predictions")
 
 
-def _definition(part: Any) -> Any:
-    """Return the function or class behind a part."""
-    while isinstance(part, partial):
-        part = part.func
-    return part if hasattr(part, "__qualname__") else type(part)
+def _definition(plugin: Any) -> Any:
+    """Return the function or class behind a plugin."""
+    while isinstance(plugin, partial):
+        plugin = plugin.func
+    return plugin if hasattr(plugin, "__qualname__") else type(plugin)
 
 
 def _top_package(target: str) -> str:
     return target.partition(":")[0].partition(".")[0]
 
 
-def _is_ours(part: Any) -> bool:
-    return _top_package(_definition(part).__module__ or "") == _PACKAGE
+def _is_ours(plugin: Any) -> bool:
+    return _top_package(_definition(plugin).__module__ or "") == _PACKAGE
 
 
 def _one_line(error: Exception) -> str:

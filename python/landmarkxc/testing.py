@@ -172,25 +172,25 @@ def _check_any_stage(stage: Callable[[csr_array, csr_array, Context], Array]) ->
 
 
 @contextmanager
-def _unchanged_settings(part: Any) -> Iterator[None]:
+def _unchanged_settings(plugin: Any) -> Iterator[None]:
     # Pickle is how settings reach worker processes. Model files never hold it.
     try:
-        before = pickle.dumps(part)
+        before = pickle.dumps(plugin)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise AssertionError(f"the object must be picklable, but: {error}") from error
     yield
-    _expect(pickle.dumps(part) == before, "fit must not change the object that it is called on")
+    _expect(pickle.dumps(plugin) == before, "fit must not change the object that it is called on")
 
 
 def _check_predictor(predictor: Predictor, maker: Any, batch: Any, saved: bool) -> None:
     expected = predictor.predict(batch)
     _expect(np.isfinite(expected).all(), "predictions must be finite")
     with ThreadPoolExecutor(4) as pool:
-        parts = pool.map(
+        pieces = pool.map(
             predictor.predict, (batch[at : at + 50] for at in range(0, len(expected), 50))
         )
         _expect(
-            np.allclose(np.concatenate(list(parts)), expected, atol=1e-4),
+            np.allclose(np.concatenate(list(pieces)), expected, atol=1e-4),
             "a row's prediction must not depend on its batch, or on other threads",
         )
     if not saved:

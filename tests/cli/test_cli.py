@@ -138,9 +138,9 @@ def test_feature_files_from_training_to_explaining(cli):
     strongest = json.loads(cli("inspect m.lxc --label three --top 2 --json"))["features"]
     assert {feature for feature, _ in strongest} == {"3", "4"}
     assert len(cli("explain m.lxc test.txt --json").splitlines()) == 100
-    assert "trained on features" in cli("evaluate m.lxc test.jsonl", status=1)
+    assert "takes features" in cli("evaluate m.lxc test.jsonl", status=1)
     assert "trained on text" in cli("evaluate model.lxc test.txt", status=1)
-    assert "trained on features" in cli("explain m.lxc test.jsonl", status=1)
+    assert "takes features" in cli("explain m.lxc test.jsonl", status=1)
     assert "trained on text" in cli("explain model.lxc test.txt", status=1)
     assert "bigrams need text" in cli("train train.txt -o m.lxc --bigrams", status=1)
 

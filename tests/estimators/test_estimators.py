@@ -25,8 +25,8 @@ LISTS = [[NAMES[column] for column in np.flatnonzero(row)] for row in Y]
 
 def test_parameters_are_the_training_settings():
     expected = asdict(Settings()) | {"n_jobs": None}
-    assert lx.LandmarkClassifier().get_params() == expected
-    assert lx.Tagger().get_params() == expected | {"bigrams": False}
+    assert lx.Tagger().get_params() == expected
+    assert lx.LandmarkClassifier().get_params() | {"bigrams": False} == expected
 
 
 def test_presets_take_overrides():

@@ -41,7 +41,9 @@ def test_rows_match_the_plain_twin():
     featuriser = Featuriser.fit(texts, bigrams=False, n_threads=2)
     X = featuriser.transform(texts).to_scipy().toarray()
     for row, wanted in zip(X, twin(texts), strict=True):
-        assert {featuriser.term(f): row[f] for f in np.flatnonzero(row)} == pytest.approx(wanted)
+        assert {featuriser.feature_name(f): row[f] for f in np.flatnonzero(row)} == pytest.approx(
+            wanted
+        )
 
 
 @pytest.mark.parametrize(
@@ -84,7 +86,7 @@ def test_bigrams_are_optional():
 def test_forgetting_rare_terms_changes_no_other_value():
     texts = ["x\nshared one", "x\nshared two", "x\nthree"]
     whole = Featuriser.fit(texts, bigrams=False, n_threads=1)
-    used = np.array([whole.term(f) == "one" for f in range(len(whole.idf))])
+    used = np.array([whole.feature_name(f) == "one" for f in range(len(whole.idf))])
     smaller, stays = whole.keeping(used)
     assert smaller.terms == b"one\nshare*\nshared\nx\n"
     wanted = whole.transform(texts).to_scipy().toarray()[:, stays]
@@ -95,7 +97,8 @@ def test_text_with_no_known_word_gets_no_tags():
     tagger = lx.Tagger().fit(["baking bread", "roasting meat"], [["a1"], ["b2"]])
     tags = tagger.tag(["", "...", "shortbread", "breads"], k=1)
     assert [[label for label, _ in row] for row in tags] == [[], [], [], ["a1"]]
-    assert tagger.model_.featuriser.transform_counted(["bread and meat"])[1:] == (3, 1)
+    rows = tagger.model_.rows(["bread and meat"])
+    assert (rows.words, rows.unknown_words) == (3, 1)
 
 
 def test_label_names_are_evidence_for_labels_that_have_rows():

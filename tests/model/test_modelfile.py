@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import landmarkxc as lx
 from generated import embeddings
 from landmarkxc.model import container
-from landmarkxc.model import file as modelfile
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -43,7 +42,7 @@ def test_saving_and_loading_changes_nothing(labels, n_features, seed):
     W = rng.normal(size=shape) * (rng.random(shape) < 0.5)
     model = lx.Model.from_linear(W, rng.normal(), np.ones((2, len(labels))), labels=labels)
     X = rng.normal(size=(3, n_features))
-    for copy in (modelfile.decode(model.to_bytes()), pickle.loads(pickle.dumps(model))):
+    for copy in (lx.Model.from_bytes(model.to_bytes()), pickle.loads(pickle.dumps(model))):
         assert copy.to_bytes() == model.to_bytes()
         assert copy.tag(X) == model.tag(X)
 
@@ -53,7 +52,7 @@ def test_ids_take_the_narrowest_type(n_labels):
     model = lx.Model.from_linear(np.ones((2, n_labels)), 0, np.ones((1, n_labels)))
     width = container.unpack(model.to_bytes())["weights.gaps"].itemsize
     assert width == {256: 1, 257: 2, 70_000: 4}[n_labels]
-    loaded = modelfile.decode(model.to_bytes())
+    loaded = lx.Model.from_bytes(model.to_bytes())
     assert np.array_equal(loaded.direct.values.indices, model.direct.values.indices)
 
 
@@ -62,7 +61,7 @@ def test_weights_that_are_mostly_there_need_no_ids():
     model = lx.LandmarkClassifier().fit(X, Y).model_
     assert "weights.gaps" not in container.unpack(model.to_bytes())
     assert np.array_equal(
-        modelfile.decode(model.to_bytes()).decision_function(X), model.decision_function(X)
+        lx.Model.from_bytes(model.to_bytes()).decision_function(X), model.decision_function(X)
     )
 
 
@@ -79,7 +78,7 @@ def test_every_cut_and_every_flipped_bit_is_noticed(content):
         flipped = content[:at] + bytes([content[at] ^ 1 << at % 8]) + content[at + 1 :]
         for damaged in (content[:at], flipped):
             with pytest.raises(lx.ModelFileError):
-                modelfile.decode(damaged)
+                lx.Model.from_bytes(damaged)
 
 
 def test_other_files_are_named_as_such(tmp_path):
@@ -90,7 +89,7 @@ def test_other_files_are_named_as_such(tmp_path):
 
 def test_a_newer_version_asks_for_an_upgrade(content):
     with pytest.raises(lx.ModelFileError, match="version 7 is newer"):
-        modelfile.decode(content.replace(rb"format_version\":1", rb"format_version\":7"))
+        lx.Model.from_bytes(content.replace(rb"format_version\":1", rb"format_version\":7"))
 
 
 @pytest.mark.parametrize(
@@ -107,7 +106,7 @@ def test_an_inconsistent_array_is_refused_despite_a_valid_checksum(kind, change)
         if change is not None:
             changed[name] = change(arrays[name])
         with pytest.raises(lx.ModelFileError, match="inconsistent"):
-            modelfile.decode(container.pack(changed))
+            lx.Model.from_bytes(container.pack(changed))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +117,7 @@ def test_values_out_of_range_are_refused(content, name, value):
     arrays = container.unpack(content)
     arrays[name][0] = value
     with pytest.raises(lx.ModelFileError, match=name.partition(".")[0]):
-        modelfile.decode(container.pack(arrays))
+        lx.Model.from_bytes(container.pack(arrays))
 
 
 def test_a_small_file_may_not_inflate_without_bound(monkeypatch):
@@ -126,4 +125,4 @@ def test_a_small_file_may_not_inflate_without_bound(monkeypatch):
         patch.setattr(container, "_check_inflation", lambda *_: None)
         bomb = container.pack({"zeros": np.zeros(2**28 + 2**22, np.uint8)})
     with pytest.raises(lx.ModelFileError, match="would inflate"):
-        modelfile.decode(bomb)
+        lx.Model.from_bytes(bomb)

@@ -1,4 +1,5 @@
 import gc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ from scipy.special import expit
 
 import landmarkxc as lx
 from landmarkxc import _core
+from landmarkxc.labels.table import LabelTable
 from landmarkxc.metrics import inverse_propensity
-from landmarkxc.model.linear import Weights
+from landmarkxc.model.link import Link
 
 
 @pytest.fixture(params=_core.serve.instruction_sets())
@@ -29,7 +31,11 @@ def random_case(seed, n_labels, weight_share, row_share, n_features=30, n_rows=1
     W = matrix((n_features, n_labels), weight_share * rng.random((n_features, 1)) * 2)
     b = rng.normal(size=n_labels).astype(np.float32)
     counts = rng.integers(0, 9, n_labels)
-    model = lx.Model(Weights.of(W, b), counts, 100, counts > 0, calibrated=True, bend=(-0.5, 2.0))
+    model = replace(
+        lx.Model.from_linear(W, b, np.ones((1, len(b)))),
+        link=Link(True, (-0.5, 2.0)),
+        table=LabelTable.counted(counts, 100),
+    )
     X = matrix((n_rows, n_features), row_share)
     return model, X, np.where(counts > 0, X.astype(float) @ W + b, -np.inf)
 

@@ -5,8 +5,8 @@ from sklearn.base import clone
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 from sklearn.tree import ExtraTreeRegressor
-from test_ridge import problem, row_weights
 
+from generated import problem, row_weights
 from landmarkxc.contracts import Context, Linear
 from landmarkxc.errors import ModelFileError, SettingError
 from landmarkxc.regress.adapter import SklearnRegressor

@@ -4,8 +4,8 @@ from scipy.sparse import csr_array
 from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from test_ridge import problem, row_weights
 
+from generated import problem, row_weights
 from landmarkxc._util import resources
 from landmarkxc.contracts import Context
 from landmarkxc.errors import ModelFileError, SettingError

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from scipy.sparse import csr_array, issparse
-from sklearn import linear_model
 
+from generated import problem, reference, row_weights
 from landmarkxc._util import resources
 from landmarkxc._util.linalg import Pool
 from landmarkxc.contracts import Context
@@ -12,26 +12,6 @@ from landmarkxc.regress.ridge import Ridge
 from landmarkxc.regress.solvers import Design
 
 SOLVERS = ["primal", "dual", "cg"]
-
-
-def problem(n_rows, n_features, n_labels, density=0.1, noise=0.5):
-    """Rows of unit length and uneven fullness, with labels that depend on them."""
-    rng = np.random.default_rng(0)
-    X = rng.random((n_rows, n_features))
-    X *= rng.random(X.shape) < (density * rng.random((n_rows, 1)) if density < 1 else 1)
-    X /= np.maximum(np.linalg.norm(X, axis=1, keepdims=True), 1e-9)
-    signal = (X - X.mean(axis=0)) @ rng.normal(size=(n_features, n_labels))
-    Y = signal / signal.std() + noise * rng.normal(size=signal.shape) > 1
-    return csr_array(X.astype(np.float32)), csr_array(Y.astype(np.float32))
-
-
-def row_weights(n_rows):
-    return np.random.default_rng(1).uniform(0.2, 3, n_rows).astype(np.float32)
-
-
-def reference(X, Y, penalty, weight=None):
-    ridge = linear_model.Ridge(penalty, solver="cholesky")
-    return ridge.fit(X.toarray().astype(float), Y.toarray().astype(float), weight)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -94,7 +94,7 @@ def test_reading_resumes_after_an_open_quote(tag, folder):
 
 def test_every_output_format_holds_the_same_tags(folder):
     model = helpdesk.model()
-    model = replace(model, label_names=tuple(f"={label}" for label in model.labels))
+    model = replace(model, table=replace(model.table, names=tuple(f"={x}" for x in model.labels)))
     (folder / "a.jsonl").write_text(json.dumps({"id": "@x;=1", "text": helpdesk.NEW_TEXTS[0]}))
     for name in ("t.jsonl.gz", "t.csv", "t.parquet"):
         tag_file(model, "a.jsonl", name, TagOptions(k=2))
@@ -105,7 +105,7 @@ def test_every_output_format_holds_the_same_tags(folder):
     safe = joined | {"id": "'@x;=1", "names": "'" + joined["names"]}
     assert list(csv.DictReader((folder / "t.csv").read_text().splitlines())) == [safe]
 
-    barred = replace(model, labels=tuple(f"a|{label}" for label in model.labels))
+    barred = replace(model, table=replace(model.table, ids=tuple(f"a|{x}" for x in model.labels)))
     tag_file(barred, "a.jsonl", "t.csv", TagOptions(k=2))
     (cells,) = csv.DictReader((folder / "t.csv").read_text().splitlines())
     assert json.loads(cells["labels"]) == [f"a|{label}" for label in row["labels"]]

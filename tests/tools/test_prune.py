@@ -38,7 +38,9 @@ def test_from_linear_scores_as_the_linear_model_does():
 
 def test_both_steps_match_the_plain_twin(outside):
     W = outside.direct.matrix().to_scipy().toarray()
-    pruned = pop.Pruner(outside, 2).apply(pop.Pruning(threshold=0.01, trimmed=0.5)).direct
+    pruned = (
+        pop.Pruner(outside.ranker, 2).apply(pop.Pruning(threshold=0.01, trimmed=0.5)).scorer.direct
+    )
     keep = np.abs(W) >= 0.01
     rarest = np.argsort(outside.label_counts, kind="stable")[:30]
     keep[:, rarest] &= np.abs(W[:, rarest]) >= np.sort(np.abs(W[:, rarest]), axis=0)[-5]
@@ -49,8 +51,8 @@ def test_both_steps_match_the_plain_twin(outside):
 
 
 def test_no_label_loses_its_last_weight(outside):
-    pruned = pop.Pruner(outside, 1).apply(pop.Pruning(threshold=1e6, trimmed=1))
-    assert sorted(pruned.direct.values.indices) == list(range(outside.n_labels))
+    pruned = pop.Pruner(outside.ranker, 1).apply(pop.Pruning(threshold=1e6, trimmed=1))
+    assert sorted(pruned.scorer.direct.values.indices) == list(range(outside.n_labels))
 
 
 @pytest.mark.parametrize("max_loss", [0.005, 0.05])

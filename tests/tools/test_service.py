@@ -8,6 +8,7 @@ import helpdesk
 import landmarkxc as lx
 from helpdesk import LABELS, NEW_LABELS, NEW_TEXTS, TEXTS, THROUGH_LANDMARKS, relabelled
 from landmarkxc._util.sparse import Csr
+from landmarkxc.features.intake import Rows
 from landmarkxc.metrics import hits
 from landmarkxc.tools import curves
 
@@ -92,10 +93,10 @@ def test_a_labels_strongest_words_are_its_real_weights(kind):
     model = helpdesk.model(**KINDS[kind])
     label = model.labels[model.landmarks[0]]
     word, weight = lx.inspect(model, label, top=3)["features"][0]
-    feature = [model.featuriser.term(at) for at in range(model.n_features)].index(word)
+    feature = [model.intake.feature_name(at) for at in range(model.n_features)].index(word)
     rows = np.zeros((2, model.n_features), np.float32)
     rows[0, feature] = 1
-    with_word, without = model.raw_scores(Csr.of_dense(rows))
+    with_word, without = model.ranker.raw_scores(Rows(Csr.of_dense(rows)), 1)
     assert (with_word - without)[model.landmarks[0]] == pytest.approx(weight, rel=1e-4)
 
 

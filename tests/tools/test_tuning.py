@@ -3,9 +3,9 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from test_ridge import problem
 
 import landmarkxc as lx
+from generated import problem
 from landmarkxc.cli import main
 from landmarkxc.tools import tuning
 from landmarkxc.tools.tuning import tune

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from test_ridge import problem, reference
 
 import landmarkxc as lx
+from generated import problem, reference
 
 
 def paper(**overrides):

@@ -140,7 +140,7 @@ def test_the_unit_of_the_features_does_not_matter(data, factor):
 
 def test_uneven_rows_are_softened_and_even_ones_are_not(tmp_path):
     X, Y = long_tail()
-    assert fit(X.sign(), Y).scaling.power == 1
+    assert fit(X.sign(), Y).intake.power == 1
     X.data *= np.random.default_rng(0).lognormal(0, 1.5, X.nnz).clip(max=20)
     fit(X, Y).save(tmp_path / "model.lxc")
     roots = np.sqrt(X.toarray())
@@ -195,10 +195,10 @@ def test_scores_follow_the_formula(alpha, outliers):
 def test_require_gain_keeps_the_landmark_regressor_only_where_it_pays():
     X, _ = embeddings(1500, 4)
     curved = (X * np.roll(X, 1, axis=1) > 0.3).astype(np.int8)
-    assert fit(X, curved, regressor="rbf", require_gain=True).terms
+    assert fit(X, curved, regressor="rbf", require_gain=True).scorer.routes
     separable = X * (np.abs(X) == np.abs(X).max(axis=1, keepdims=True)) != 0
-    assert fit(separable, separable, regressor="rbf").terms
-    assert not fit(separable, separable, regressor="rbf", require_gain=True).terms
+    assert fit(separable, separable, regressor="rbf").scorer.routes
+    assert not fit(separable, separable, regressor="rbf", require_gain=True).scorer.routes
 
 
 def test_landmarks_may_be_given_or_absent():

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmarkxc import _core
+from landmarkxc.errors import DataError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -40,6 +41,12 @@ class Csr(NamedTuple):
         columns = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
         indptr = np.concatenate([[0], np.cumsum(np.count_nonzero(stored, axis=1))])
         return cls(matrix[stored], columns[stored], indptr, (matrix.shape[0], matrix.shape[1]))
+
+    @classmethod
+    def empty(cls, n_rows: int, n_columns: int) -> Csr:
+        """Return a matrix of zeros."""
+        offsets = np.zeros(n_rows + 1, np.int64)
+        return cls(NOTHING, np.empty(0, np.int32), offsets, (n_rows, n_columns))
 
     def band(self, start: int, stop: int) -> Csr:
         """View a run of rows."""
@@ -75,3 +82,32 @@ def row_entries(matrix: CsrLike, row: int) -> tuple[Array, Array]:
     """Return the ids and values of one row."""
     span = slice(matrix.indptr[row], matrix.indptr[row + 1])
     return matrix.indices[span], matrix.data[span]
+
+
+def as_csr(matrix: Any, name: str) -> Csr:
+    """View or convert a sparse matrix, checking what a conversion would trust."""
+    if not isinstance(matrix, Csr) and matrix.format != "csr":
+        try:
+            if hasattr(matrix, "check_format"):
+                matrix.check_format()
+            matrix = matrix.tocsr()
+        except ValueError as error:
+            raise DataError(f"malformed sparse matrix {name}: {error}") from error
+    ids = matrix.indices
+    if ids.dtype != np.int32 and ids.size and not 0 <= ids.min() <= ids.max() < matrix.shape[1]:
+        raise DataError(f"malformed sparse matrix: an index is outside the columns of {name}")
+    return Csr.of(matrix)
+
+
+def scaled(
+    X: Csr | Array,
+    centres: Array = NOTHING,
+    factors: Array = NOTHING,
+    power: float = 1.0,
+    unit_rows: bool = False,
+    n_threads: int = 1,
+) -> Csr:
+    """Return a checked float32 copy with sorted ids and no zeros or repeats, scaled if asked."""
+    data, ids, offsets = X[:3] if isinstance(X, Csr) else (X, None, None)
+    how = (centres, factors, power, unit_rows)
+    return Csr(*_core.serve.scale(data, ids, offsets, X.shape[0], X.shape[1], *how, n_threads))

@@ -6,7 +6,7 @@ from landmarkxc.cli.files import check_output, read_lines
 from landmarkxc.cli.options import add_model_output
 from landmarkxc.cli.terminal import say
 from landmarkxc.errors import SettingError
-from landmarkxc.labels.table import Names
+from landmarkxc.labels.table import LabelTable
 from landmarkxc.model import load
 from landmarkxc.tools.editing import edit
 
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", metavar="NAME", help="of those files (default: UTF-8)")
 
 
-def _split(text: str, names: Names) -> tuple[str, str]:
+def _split(text: str, names: LabelTable) -> tuple[str, str]:
     """Labels may hold "=", as URIs do, so cut where the left side is a label."""
     separator = "\t" if "\t" in text else "="
     cuts = [(text[:at], text[at + 1 :]) for at, mark in enumerate(text) if mark == separator]
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     if not (args.rename or args.retire or args.rename_file or args.retire_file):
         raise SettingError("nothing to change; give --rename, --retire or a file of either")
     model = load(args.model)
-    names = Names(model)
+    names = model.table
     rename: dict[str, str] = {}
     for old, new in (_split(text, names) for text in gathered(args.rename, args.rename_file)):
         if rename.setdefault(old, new) != new:

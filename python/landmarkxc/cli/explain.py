@@ -9,12 +9,12 @@ from typing import Any
 from landmarkxc.cli.options import add_read_options, add_threads, positive_int, read_options
 from landmarkxc.cli.terminal import print_json, say, titled
 from landmarkxc.errors import DataError
-from landmarkxc.evaluation.labelled import check_kind
+from landmarkxc.features.intake import check_kind
 from landmarkxc.io import ReadOptions
 from landmarkxc.io.formats import stream_rows
 from landmarkxc.io.rows import TextRows, numbered_ids, with_width
 from landmarkxc.model import Model, load
-from landmarkxc.tools.explanation import Explainer, Explanation
+from landmarkxc.model.explanation import Explainer, Explanation
 
 _EXAMPLES = """examples:
   landmarkxc explain model.lxc new.jsonl --limit 3
@@ -50,7 +50,7 @@ def _explained(model: Model, args: argparse.Namespace) -> Iterator[tuple[Any, li
         for rows in batches:
             if rows.errors:
                 raise DataError(rows.errors[min(rows.errors)])
-            check_kind(model, args.data, is_text=isinstance(rows, TextRows))
+            check_kind(model.intake, args.data, is_text=isinstance(rows, TextRows))
             ids = numbered_ids(rows, n_rows)
             n_rows += len(ids)
             kept = [at for at, row_id in enumerate(ids) if not wanted or str(row_id) in wanted]

@@ -54,7 +54,7 @@ def add_model_output(parser: argparse.ArgumentParser) -> None:
 
 
 def _cutoffs(text: str) -> list[int]:
-    return [positive_int(part.strip()) for part in text.split(",")]
+    return [positive_int(cutoff.strip()) for cutoff in text.split(",")]
 
 
 def add_ranking(parser: argparse.ArgumentParser) -> None:

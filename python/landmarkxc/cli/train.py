@@ -21,8 +21,8 @@ _EXAMPLES = """examples:
   landmarkxc train train.txt --regressor ridge --regressor-option penalty=1 -o model.lxc
   landmarkxc train jan.jsonl feb.jsonl --like model.lxc -o next.lxc
 """
-# Each part's setting, the setting that holds its options, and what it does.
-_PARTS = (
+# Each plugin's setting, the setting that holds its options, and what it does.
+_PLUGINS = (
     ("score_func", "score_options", "rates how well the features predict each label"),
     ("propagator", "propagator_options", "explains all labels by the landmarks"),
     ("regressor", "regressor_options", "fits the landmarks"),
@@ -76,9 +76,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--graph-weight", type=float, metavar="X", help="the weight of the label graph")
     add("--no-outliers", action="store_true", help="score every label by the landmarks alone")
 
-    add = parser.add_argument_group("parts (`landmarkxc plugins` lists the names)").add_argument
-    for part, options, purpose in _PARTS:
-        add(_flag(part), metavar="NAME", help=purpose)
+    add = parser.add_argument_group("plugins (`landmarkxc plugins` lists the names)").add_argument
+    for plugin, options, purpose in _PLUGINS:
+        add(_flag(plugin), metavar="NAME", help=purpose)
         add(
             _flag(options.removesuffix("s")),
             dest=options,
@@ -92,10 +92,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _settings(args: argparse.Namespace, start: dict[str, Any]) -> dict[str, Any]:
     settings = start | {name: value for name in _PLAIN if (value := vars(args)[name]) is not None}
-    for part, options, _ in _PARTS:
-        name, given = getattr(args, part), getattr(args, options)
-        if name is not None and name != start.get(part):  # the old options were another part's
-            settings |= {part: name, options: None}
+    for plugin, options, _ in _PLUGINS:
+        name, given = getattr(args, plugin), getattr(args, options)
+        if name is not None and name != start.get(plugin):  # the old options were another plugin's
+            settings |= {plugin: name, options: None}
         if given:
             settings[options] = (settings.get(options) or {}) | dict(given)
     if args.no_outliers:

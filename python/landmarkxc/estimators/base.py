@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from landmarkxc.model import TopK
 
 Options = Mapping[str, Any] | None
+_SETTINGS = frozenset(field.name for field in fields(Settings))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -57,7 +58,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return cls(**{**PRESETS[name], **overrides})
 
     def predict_topk(
-        self, X: Any, k: int | None = 5, *, threshold: float | None = None, tail_power: float = 0.0
+        self,
+        X: Any,
+        k: int | None = 5,
+        *,
+        threshold: float | str | None = None,
+        tail_power: float = 0.0,
     ) -> TopK:
         """Return each row's best `k` columns of `classes_`, and their scores, best first."""
         X = self._checked(X)
@@ -79,7 +85,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         The matrix is dense if `fit` was given a dense one, and sparse otherwise.
         """
         check_is_fitted(self)
-        top = self.predict_topk(X, None, threshold=self.model_.info["threshold"]).indices
+        top = self.predict_topk(X, None, threshold=self.model_.figures.threshold).indices
         rows, places = np.nonzero(top >= 0)
         marks = csr_array(
             (np.ones(len(rows), np.int8), (rows, top[rows, places])),
@@ -122,7 +128,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _settings(self) -> Settings:
-        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        return Settings(**{name: value for name, value in vars(self).items() if name in _SETTINGS})
 
     def _validation(self, given: Any, classes: list[Any] | None) -> tuple[Any, csr_array] | None:
         if given is None:

@@ -26,7 +26,7 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     regressor : fits the landmarks; a name, an object or a scikit-learn regressor.
     outlier_regressor : fits the labels that the landmarks do not explain; None leaves them out.
     score_options, propagator_options, regressor_options, outlier_regressor_options : keywords
-        for each of those parts.
+        for each of those plugins.
     calibrate : whether to turn scores into probabilities, on held-out rows.
     require_gain : leave `regressor` out of the model unless it raises held-out precision.
     max_loss : the most that pruning may cost in mean P@k and mean PSP@k (epsilon); None keeps all.

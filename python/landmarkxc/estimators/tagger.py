@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from landmarkxc.errors import DataError
 from landmarkxc.estimators.base import Estimator
 from landmarkxc.training.flow import train_text
+from landmarkxc.training.settings import Settings
 
 
 # Not declared a classifier: scikit-learn would try to stratify its folds, and refuse label lists.
@@ -21,7 +22,7 @@ class Tagger(Estimator):
     of neighbouring words to the features.
     """
 
-    bigrams: bool = False
+    bigrams: bool = Settings.bigrams
 
     def fit(
         self,
@@ -46,7 +47,6 @@ class Tagger(Estimator):
             self._settings(),
             labels=classes,
             label_names=label_names,
-            bigrams=self.bigrams,
             validation=held_out and (_texts(held_out[0]), held_out[1]),
             sample_weight=sample_weight,
             n_jobs=self.n_jobs,

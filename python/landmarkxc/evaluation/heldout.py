@@ -5,48 +5,56 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.sparse import csr_array
 
 from landmarkxc import _core, metrics
-from landmarkxc._util.sparse import Array, Csr
+from landmarkxc._util.sparse import Array
 from landmarkxc.errors import DataError
+from landmarkxc.features.intake import Rows
 from landmarkxc.labels.parse import as_labels, check_rows
 from landmarkxc.model import Model, TopK
+from landmarkxc.model.figures import Figures
+from landmarkxc.model.ranking import Cut, Ranker
 
-_KS = np.array([1, 3, 5])
+_KS = np.array(metrics.CUTOFFS)
 _CURVE_POINTS = 120
-_FEWEST_TAGS = 20
+_FEWEST_TAGS = 20  # behind the highest threshold on the precision curve
+# Candidates of a row: twice its usual number of labels and some to spare, within these limits.
+_SPARE_CANDIDATES, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 14, 20, 200
 
 
 class HeldOut:
     """Scaled rows and their labels. Columns of `Y` past the model's are labels it never saw."""
 
-    def __init__(self, X: Csr, Y: csr_array, counts: Array, n_rows: int, n_threads: int) -> None:
-        self.X, self.Y, self.n_threads = X, Y.sorted_indices(), n_threads
-        self.size: int = X.shape[0]
+    def __init__(
+        self, rows: Rows, Y: csr_array, counts: Array, n_rows: int, n_threads: int
+    ) -> None:
+        self.rows, self.Y, self.n_threads = rows, Y.sorted_indices(), n_threads
+        self.size = len(rows)
         self._counts = np.pad(counts, (0, max(0, Y.shape[1] - len(counts))))
         self._n_rows = n_rows
         self._weights = metrics.inverse_propensity(self._counts, n_rows)
         best = metrics.best_weights(Y, self._weights, 5).mean(axis=0).cumsum()[_KS - 1]
         # What a hit at each place adds to the mean over k of P@k, and of PSP@k.
         within = np.arange(5)[:, None] < _KS
-        self._places = (within / _KS).mean(axis=1), (within / best.clip(min=1e-9)).mean(axis=1)
+        self._places = np.array(metrics.PLACE_WORTH), (within / best.clip(min=1e-9)).mean(axis=1)
 
     @classmethod
     def of(cls, model: Model, data: Any, Y: Any, n_threads: int) -> HeldOut:
         """Check a caller's validation rows."""
-        X = model.features(data, n_threads)
-        truth = validation_labels(X.shape[0], Y, model.labels, model.n_labels)
-        return cls(X, truth, model.label_counts, model.n_rows, n_threads)
+        rows = model.rows(data, n_threads)
+        truth = validation_labels(len(rows), Y, model.labels, model.n_labels)
+        return cls(rows, truth, model.label_counts, model.n_rows, n_threads)
 
-    def top(self, model: Model, k: int) -> tuple[TopK, Array]:
+    def top(self, ranker: Ranker, k: int) -> tuple[TopK, Array]:
         """Return the model's best `k` labels, and which are true."""
-        top = model.rank(self.X, min(k, model.n_labels), n_jobs=self.n_threads)
+        top = ranker.rank(self.rows, Cut(min(k, len(ranker.table))), self.n_threads)
         return top, _core.hits(self.Y, top.indices)
 
-    def gains(self, model: Model) -> Array:
+    def gains(self, ranker: Ranker) -> Array:
         """Return 2 x rows, whose means are the means of P@k and of PSP@k over k = 1, 3, 5."""
-        top, hits = self.top(model, 5)
+        top, hits = self.top(ranker, 5)
         return self.worth(top.indices, hits)
 
     def worth(self, labels: Array, hits: Array) -> Array:
@@ -55,9 +63,9 @@ class HeldOut:
         tail = hits * self._weights[labels] * weighted
         return np.stack([(hits * plain).sum(axis=1), tail.sum(axis=1)])
 
-    def metrics(self, model: Model) -> dict[str, float]:
+    def metrics(self, ranker: Ranker) -> dict[str, float]:
         """Return P@k, PSP@k and nDCG@k."""
-        return self._metrics(model.rank(self.X, 5, n_jobs=self.n_threads).indices)
+        return self._metrics(ranker.rank(self.rows, Cut(5), self.n_threads).indices)
 
     def _metrics(self, top: Array) -> dict[str, float]:
         found = metrics.evaluate(self.Y, top, label_counts=self._counts, n_rows=self._n_rows)
@@ -66,12 +74,15 @@ class HeldOut:
 
     def depth(self) -> int:
         """Return how many candidates a row needs for nearly all likely labels to be among them."""
-        return int(np.clip(2 * self.Y.nnz / self.size + 14, 20, 200))
+        wanted = 2 * self.Y.nnz / self.size + _SPARE_CANDIDATES
+        return int(np.clip(wanted, _FEWEST_CANDIDATES, _MOST_CANDIDATES))
 
-    def summary(self, model: Model) -> dict[str, Any]:
-        """Return the entries of `Model.info` that these rows decide."""
-        top, hits = self.top(model, self.depth())
-        found = {"held_out": self._metrics(top.indices[:, :5]), "held_out_rows": self.size}
+    def measured(self, ranker: Ranker, figures: Figures) -> Figures:
+        """Return `figures` with the metrics and thresholds that these rows decide."""
+        top, hits = self.top(ranker, self.depth())
+        found = replace(
+            figures, held_out=self._metrics(top.indices[:, :5]), held_out_rows=self.size
+        )
         scores, hits = top.scores[top.indices >= 0], hits[top.indices >= 0]
         if not hits.any():
             return found
@@ -83,10 +94,10 @@ class HeldOut:
         wanted = np.geomspace(min(_FEWEST_TAGS, len(scores)), len(scores), _CURVE_POINTS) - 1.01
         points = np.unique(ends[np.searchsorted(ends, wanted)])[::-1]
         rates = (right[points] / [points + 1, np.full(len(points), self.Y.nnz)]).round(4).tolist()
-        curve = list(map(list, zip(map(_short, scores[points].tolist()), *rates, strict=True)))
+        curve = list(zip(map(_short, scores[points].tolist()), *rates, strict=True))
         # Midway to the next score, which matters where the two are far apart.
         threshold = _short(scores[best : best + 2].mean())
-        return found | {"threshold": threshold, "precision_curve": curve}
+        return replace(found, threshold=threshold, precision_curve=curve)
 
 
 def validation_labels(

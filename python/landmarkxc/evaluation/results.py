@@ -11,7 +11,6 @@ from landmarkxc import metrics
 from landmarkxc._util.sparse import Array
 from landmarkxc.errors import SettingError
 from landmarkxc.evaluation.labelled import Labelled, labelled
-from landmarkxc.labels.table import Names, status
 
 if TYPE_CHECKING:
     from landmarkxc.model import Model, TopK
@@ -42,7 +41,7 @@ class Evaluation:
         data: Labelled,
         k: int | Iterable[int] = (1, 3, 5),
         *,
-        threshold: float | None = None,
+        threshold: float | str | None = None,
         tail_power: float = 0.0,
         n_jobs: int | None = None,
     ) -> None:
@@ -63,7 +62,7 @@ class Evaluation:
 
     def per_label(self) -> list[LabelResult]:
         """Return every label of the model or the data, by falling support."""
-        model, names = self.model, Names(self.model)
+        model, table = self.model, self.model.table
         each = metrics.per_label(self.data.Y, self.top.indices)
         results = []
         for column in np.argsort(-each.support, kind="stable").tolist():
@@ -72,8 +71,8 @@ class Evaluation:
             results.append(
                 LabelResult(
                     label=self.data.labels[column],
-                    name=names.display[column] if known else "",
-                    status=status(model, names, column),
+                    name=table.display[column] if known else "",
+                    status=table.status_of(column),
                     training_rows=int(model.label_counts[column]) if known else 0,
                     support=support,
                     predicted=predicted,

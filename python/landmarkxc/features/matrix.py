@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from landmarkxc import _core
 from landmarkxc._util.resources import require_memory
-from landmarkxc._util.sparse import NOTHING, Array, Csr, is_dense
+from landmarkxc._util.sparse import NOTHING, Array, Csr, as_csr, is_dense, scaled
 from landmarkxc.errors import DataError
+from landmarkxc.features.intake import Rows
 
 _BLOCK_ENTRIES = 2**20
 _EVEN_ENOUGH = 0.68
@@ -21,19 +22,43 @@ _EMBEDDING_WIDTH = 64
 class Scaling:
     """`(x - centres) * factors` to a power, then unit length if asked. The arrays may be empty."""
 
+    n_features: int
     centres: Array = field(default_factory=NOTHING.view)
     factors: Array = field(default_factory=NOTHING.view)
     unit_rows: bool = False
     power: float = 1.0
     """1, 0.75 or 0.5. It applies to magnitudes: signs are kept."""
 
+    kind: ClassVar[str] = "features"
+
+    def rows(self, data: Any, n_threads: int) -> Rows:
+        """Check and scale a caller's matrix."""
+        X = as_rows(data)
+        if X.shape[1] != self.n_features:
+            raise DataError(
+                f"X has {X.shape[1]} features, but the model is expecting "
+                f"{self.n_features} features as input"
+            )
+        return Rows(self.apply(X, n_threads))
+
+    def nothing(self) -> Csr:
+        """Return one row of zeros."""
+        return Csr.empty(1, self.n_features)
+
+    def feature_name(self, feature: int) -> str:
+        """A feature is known by its number."""
+        return str(feature)
+
+    def keeping(self, used: Array) -> tuple[Scaling, Array]:
+        """Every feature stays, as callers' matrices have them all."""
+        return self, np.ones_like(used)
+
     def apply(self, X: Csr | Array, n_threads: int) -> Csr:
         """Scale the result of `as_rows`, refusing NaN, infinity and ids out of range."""
         if len(self.centres):
             require_memory(8 * X.shape[0] * X.shape[1], "scaling X", "pass fewer rows at a time")
-        data, ids, offsets = X[:3] if isinstance(X, Csr) else (X, None, None)
         how = (self.centres, self.factors, self.power, self.unit_rows)
-        return Csr(*_core.serve.scale(data, ids, offsets, X.shape[0], X.shape[1], *how, n_threads))
+        return scaled(X, *how, n_threads)
 
 
 def as_rows(X: Any) -> Csr | Array:
@@ -59,29 +84,14 @@ def as_rows(X: Any) -> Csr | Array:
     return rows
 
 
-def as_csr(matrix: Any, name: str) -> Csr:
-    """View or convert a sparse matrix, checking what a conversion would trust."""
-    if not isinstance(matrix, Csr) and matrix.format != "csr":
-        try:
-            if hasattr(matrix, "check_format"):
-                matrix.check_format()
-            matrix = matrix.tocsr()
-        except ValueError as error:
-            raise DataError(f"malformed sparse matrix {name}: {error}") from error
-    ids = matrix.indices
-    if ids.dtype != np.int32 and ids.size and not 0 <= ids.min() <= ids.max() < matrix.shape[1]:
-        raise DataError(f"malformed sparse matrix: an index is outside the columns of {name}")
-    return Csr.of(matrix)
-
-
 def fit_scaling(X: Csr | Array, n_threads: int) -> tuple[Scaling, Csr]:
     """Standardise dense features; give sparse ones even rows of unit length. Also scale `X`."""
     scaling = _linear_scaling(X)
-    scaled = scaling.apply(X, n_threads)
-    if not len(scaling.centres) and (power := _evening_power(scaled)) != 1:
+    rows = scaling.apply(X, n_threads)
+    if not len(scaling.centres) and (power := _evening_power(rows)) != 1:
         scaling = replace(scaling, power=power)
-        scaled = scaling.apply(X, n_threads)
-    return scaling, scaled
+        rows = scaling.apply(X, n_threads)
+    return scaling, rows
 
 
 def _evening_power(X: Csr) -> float:
@@ -102,14 +112,14 @@ def _evening_power(X: Csr) -> float:
 
 
 def _linear_scaling(X: Csr | Array) -> Scaling:
-    stored = np.count_nonzero(X.data if isinstance(X, Csr) else X)
+    stored = int(np.count_nonzero(X.data if isinstance(X, Csr) else X))
     if isinstance(X, Csr):
         _core.check_structure(X)
     # NaN and infinity are reported, with their place, when the scaling is applied.
     with np.errstate(all="ignore"):
         if is_dense(stored, X.shape):
             return _standardising(X)
-        return Scaling(factors=_taming(X), unit_rows=True)
+        return Scaling(X.shape[1], factors=_taming(X), unit_rows=True)
 
 
 def _blocks(X: Csr | Array) -> Any:
@@ -137,7 +147,7 @@ def _standardising(X: Csr | Array) -> Scaling:
     factors = np.where(varies & np.isfinite(factors), factors, 0)
     # Many signed columns are an embedding, whose meaning lies in its direction.
     embedding = np.count_nonzero((low < 0) & (high > 0)) >= _EMBEDDING_WIDTH
-    return Scaling(middle + mean * reach, factors, unit_rows=bool(embedding))
+    return Scaling(n_features, middle + mean * reach, factors, unit_rows=bool(embedding))
 
 
 def _taming(X: Csr | Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from landmarkxc import _core
 from landmarkxc._util.frozen import Frozen
 from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.errors import DataError
+from landmarkxc.features.intake import Rows
 
 _IDF_STEP = 1 / 8
 _TITLE_WEIGHT = 2.5
@@ -22,7 +23,7 @@ _MOST_TEXTS_FOR_SINGLES = 250_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Featuriser(Frozen):
-    """A vocabulary and its weights."""
+    """The terms that training texts held, and their weights."""
 
     terms: bytes
     """UTF-8, each followed by a newline."""
@@ -33,9 +34,11 @@ class Featuriser(Frozen):
     bigrams: bool
     title_weight: float
 
+    kind: ClassVar[str] = "text"
+
     @classmethod
     def fit(cls, texts: Iterable[str], *, bigrams: bool, n_threads: int) -> Featuriser:
-        """Learn the vocabulary."""
+        """Learn the terms."""
         held = as_texts(texts)
         min_count = 1 if len(held) <= _MOST_TEXTS_FOR_SINGLES else 2
         terms, counts = _core.text.count_terms(held, bigrams, min_count, n_threads)
@@ -51,12 +54,17 @@ class Featuriser(Frozen):
         """Return a row for each text, empty where no word is known. `sort` orders its ids."""
         return Csr(*self._native.transform(as_texts(texts), sort, n_threads)[0])
 
-    def transform_counted(self, texts: Iterable[str], n_threads: int = 1) -> tuple[Csr, int, int]:
-        """Return the rows, the number of words, and the number of those that are unknown."""
-        rows, n_words, n_unknown = self._native.transform(as_texts(texts), False, n_threads)
-        return Csr(*rows), n_words, n_unknown
+    def rows(self, data: Any, n_threads: int = 1) -> Rows:
+        """Return the rows, with the number of words and of those that are unknown."""
+        fields, n_words, n_unknown = self._native.transform(as_texts(data), False, n_threads)
+        X = Csr(*fields)
+        return Rows(X, X.indptr[1:] == X.indptr[:-1], n_words, n_unknown)
 
-    def term(self, feature: int) -> str:
+    def nothing(self) -> list[str]:
+        """Return one empty text."""
+        return [""]
+
+    def feature_name(self, feature: int) -> str:
         """Spell a feature. A stem ends with '*', and a piece of a title word starts with '#'."""
         return self._spellings[feature].decode(errors="replace")
 

@@ -1,4 +1,4 @@
-"""Checks what callers pass to training, and gives it the form that the stages take."""
+"""Checks the labels that callers pass, and gives them the form that training takes."""
 
 from __future__ import annotations
 
@@ -11,11 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from landmarkxc import _core
-from landmarkxc._util.sparse import Array, Csr
+from landmarkxc._util.sparse import Array, Csr, as_csr, scaled
 from landmarkxc.errors import DataError
-from landmarkxc.features.matrix import Scaling, as_csr, as_rows
-from landmarkxc.model import Model
-from landmarkxc.model.linear import Weights
 
 
 def as_labels(Y: Any, classes: Sequence[Any] | None = None) -> tuple[csr_array, list[Any] | None]:
@@ -83,7 +80,7 @@ def _from_matrix(Y: Any) -> csr_array:
         shown = "NaN" if value != value else "infinity" if abs(value) == np.inf else value
         raise DataError(f"as a matrix, Y must hold only 0 and 1, and it holds {shown}")
     _core.check_structure(given)
-    matrix = Scaling().apply(given, 1)
+    matrix = scaled(given)
     matrix.data[:] = 1
     return matrix.to_scipy()
 
@@ -128,31 +125,3 @@ def check_rows(n_rows: int, Y: csr_array, what: str) -> None:
 def label_counts(Y: csr_array) -> Array:
     """Return each label's number of positive rows."""
     return np.bincount(Y.indices, minlength=Y.shape[1]).astype(np.int32)
-
-
-def linear_model(weights: Any, intercepts: Any, Y_train: Any, labels: Any) -> Model:
-    """Check the arguments of `Model.from_linear` and build its result."""
-    Y, classes = as_labels(Y_train, labels)
-    check_rows(Y.shape[0], Y, "training")
-    try:
-        matrix = Scaling().apply(as_rows(weights), 1)
-        shifts = np.array(np.broadcast_to(np.squeeze(intercepts), matrix.shape[1]), np.float32)
-    except ValueError as error:
-        raise DataError(
-            f"weights must be finite and features x labels, with an intercept for each: {error}"
-        ) from error
-    if not np.isfinite(shifts).all():
-        raise DataError("the intercepts contain NaN or infinity")
-    if classes == list(range(Y.shape[1])) and Y.shape[1] <= len(shifts):
-        Y.resize((Y.shape[0], len(shifts)))
-        classes = None
-    if Y.shape[1] != len(shifts):
-        raise DataError(
-            f"weights must be features x labels: they are {matrix.shape[0]} x {matrix.shape[1]}, "
-            f"and Y_train has {Y.shape[1]} labels"
-        )
-    counts = label_counts(Y)
-    ids = as_label_ids(classes if labels is None else labels, len(counts))
-    return Model(
-        Weights(matrix, shifts), counts, Y.shape[0], counts > 0, labels=ids, info={"threshold": 0.0}
-    )

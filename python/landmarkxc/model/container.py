@@ -7,12 +7,13 @@ import json
 import math
 import sys
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 import numpy as np
 import safetensors.numpy
 
+from landmarkxc._util.atomic import PathLike
 from landmarkxc._util.sparse import Array
 from landmarkxc.errors import ModelFileError
 
@@ -37,7 +38,7 @@ class _Version(msgspec.Struct):
 class _Label(msgspec.Struct):
     arrays: dict[str, tuple[str, Annotated[list[_Size], msgspec.Meta(max_length=16)]]]
     checksum: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]
-    format_version: Literal[1]
+    format_version: Annotated[int, msgspec.Meta(ge=1)]
 
 
 class _Header(msgspec.Struct):
@@ -57,6 +58,19 @@ def pack(arrays: Mapping[str, Array]) -> bytes:
     content = safetensors.numpy.save(tensors, metadata)
     _check_inflation(sum(array.nbytes for array in arrays.values()), len(content))
     return content.replace(_BLANK.encode(), _checksum(content, _BLANK).encode(), 1)
+
+
+def read(path: PathLike) -> bytes:
+    """Return a file's content, unless its start shows that it is no model."""
+    with open(path, "rb") as stream:
+        start = stream.read(9)
+        _header_length(start)  # before reading what may be a huge data file
+        return start + stream.read()
+
+
+def format_version(content: bytes) -> int:
+    """Return the version in a file's header."""
+    return _label(content).format_version
 
 
 def unpack(content: bytes) -> dict[str, Array]:
@@ -89,7 +103,7 @@ def part_sizes(content: bytes) -> dict[str, int]:
     return {**sizes, "header": len(content) - sum(sizes.values())}
 
 
-def header_length(start: bytes) -> int:
+def _header_length(start: bytes) -> int:
     """Return the length that a file's first nine bytes give, if they can start a model."""
     length = int.from_bytes(start[:8], "little")
     if start[8:9] != b"{" or length > LONGEST_HEADER:
@@ -103,7 +117,7 @@ def _frames(content: bytes) -> dict[str, bytes]:
 
 
 def _label(content: bytes) -> _Label:
-    header = content[8 : 8 + header_length(content)]
+    header = content[8 : 8 + _header_length(content)]
     try:
         text = msgspec.json.decode(header, type=_Header).metadata[_KEY]
         version = msgspec.json.decode(text, type=_Version).format_version

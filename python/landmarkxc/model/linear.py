@@ -1,11 +1,12 @@
-"""The pieces that a model's score is made of."""
+"""The first stage's scores: direct weights, plus the routes that pass through landmarks."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,16 @@ from landmarkxc._util.sparse import NOTHING, Array, Csr
 from landmarkxc.contracts import Predictor
 from landmarkxc.errors import PluginError
 
-_BATCH_ROWS = 256
+_BATCH_ROWS = 256  # rows in one call of a plugin's predictor
+_BAND_ENTRIES = 2**22  # dense outputs held at a time
+_BAND_ROWS = 4096
+
+
+class TopK(NamedTuple):
+    """Rows x k, best first. Places that no label fills hold -1 and 0."""
+
+    indices: Array
+    scores: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +74,10 @@ class Weights(Frozen):
         """Return dense rows x outputs."""
         return self._scorer.all(X, None, n_threads)
 
+    def top(self, X: Csr, k: int, n_threads: int) -> TopK:
+        """Return each row's `k` largest outputs."""
+        return TopK(*self._scorer.top(X, None, k, None, -np.inf, n_threads))
+
     @cached_property
     def _scorer(self) -> _core.serve.Scorer:
         every = np.ones(self.n_outputs, bool)
@@ -71,7 +85,7 @@ class Weights(Frozen):
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class NonLinear:
     """A non-linear predictor, and the name of the plugin that can restore it, if one can."""
 
     predictor: Predictor
@@ -101,16 +115,16 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
-    """Adds `outputs(X) @ mix` to the scores: H Z, or what a non-linear part makes of it."""
+class Route:
+    """Adds `outputs(X) @ mix` to the scores: H Z, or what a non-linear predictor makes of it."""
 
-    source: Weights | Part
+    source: Weights | NonLinear
     mix: Weights
     """Outputs x labels, without intercepts."""
     labels: Array
     """The label that each output estimates."""
-    propagator: Part | None = None
-    """A non-linear propagator, which turns the source's outputs at `picks` into this term's."""
+    propagator: NonLinear | None = None
+    """A non-linear propagator, which turns the source's outputs at `picks` into this route's."""
     picks: Array | None = None
 
     def outputs(self, X: Csr, n_threads: int = 1) -> Array:
@@ -119,3 +133,58 @@ class Term:
         if self.propagator is None:
             return found
         return self.propagator.outputs(found[:, self.picks], n_threads)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearScorer(Frozen):
+    """A label's score is `X @ direct` plus what the routes bring it."""
+
+    direct: Weights
+    routes: tuple[Route, ...] = ()
+
+    @property
+    def n_features(self) -> int:
+        return self.direct.values.shape[0]
+
+    @property
+    def n_labels(self) -> int:
+        return self.direct.n_outputs
+
+    @property
+    def n_weights(self) -> int:
+        maps = [self.direct, *(each for route in self.routes for each in (route.source, route.mix))]
+        return sum(len(each.values.data) for each in maps if isinstance(each, Weights))
+
+    def rescaled(self, factor: float, shift: float) -> LinearScorer:
+        """Return the scorer whose scores are `factor * score + shift`."""
+        routes = tuple(replace(route, mix=route.mix.rescaled(factor)) for route in self.routes)
+        return LinearScorer(self.direct.rescaled(factor, shift), routes)
+
+    def used_features(self) -> Array:
+        """Mark the features that can move a score. A non-linear predictor may use any."""
+        used = np.diff(self.direct.values.indptr) > 0
+        for source in (route.source for route in self.routes):
+            used |= isinstance(source, NonLinear) or np.diff(source.values.indptr) > 0
+        return np.asarray(used)
+
+    def keeping(self, features: Array) -> LinearScorer:
+        """Remove the features not marked, which must be unused."""
+        routes = tuple(
+            replace(route, source=route.source.keeping(features))
+            if isinstance(route.source, Weights)
+            else route
+            for route in self.routes
+        )
+        return LinearScorer(self.direct.keeping(features), routes)
+
+    def bands(self, X: Csr, n_threads: int) -> Iterator[tuple[Csr, Array | None]]:
+        """Yield bands of rows with the routes' outputs, which are dense and so kept bounded."""
+        if not self.routes or X.shape[0] == 0:
+            width = sum(len(route.labels) for route in self.routes)
+            yield X, np.empty((0, width), np.float32) if width else None
+            return
+        width = sum(len(route.labels) + route.source.n_outputs for route in self.routes)
+        size = int(np.clip(_BAND_ENTRIES // (width + 1), 1, _BAND_ROWS))
+        for start in range(0, X.shape[0], size):
+            rows = X.band(start, start + size)
+            yield rows, np.hstack([route.outputs(rows, n_threads) for route in self.routes])

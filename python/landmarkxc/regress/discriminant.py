@@ -16,11 +16,10 @@ from landmarkxc._util.linalg import Pool
 from landmarkxc._util.sparse import Array, Csr, transposed
 from landmarkxc.contracts import Context
 from landmarkxc.errors import SettingError
-from landmarkxc.model import Model
 from landmarkxc.model.linear import Weights
+from landmarkxc.model.link import SLOPE
 from landmarkxc.regress.ridge import BlockFit, Ridge
 from landmarkxc.regress.solvers import Design, Solver, label_blocks
-from landmarkxc.training.calibrate import SLOPE
 
 # The penalty counts in a label's variance, about doubling it, so true spreads come out near 1.
 _SPREAD = 1.4
@@ -102,10 +101,9 @@ def _softmax(
     design: Design, weights: Array, intercepts: Array, labels: csr_array, context: Context
 ) -> csr_array:
     """Share each row's number of labels out among its best-scoring ones: labels x rows."""
-    every = np.ones(len(weights), np.int32)
     linear = Weights.of(weights.T.astype(np.float32), intercepts.astype(np.float32))
     k = min(_RIVALS, len(weights))
-    top = Model(linear, every, 1, every > 0).rank(design.rows, k, n_jobs=context.n_threads)
+    top = linear.top(design.rows, k, context.n_threads)
     chances = np.exp(_SHARPNESS * (top.scores - top.scores[:, :1]))
     counts = np.bincount(labels.indices, minlength=design.n_rows)
     chances *= (counts / chances.sum(axis=1))[:, None]

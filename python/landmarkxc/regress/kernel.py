@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -66,6 +66,8 @@ class Rbf:
     """The most rows that are solved exactly, in 4 * rows^2 bytes."""
     n_centres: int | None = None
     """Rows sampled as centres beyond that. None is 4,096, or fewer where rows are many."""
+
+    tunable: ClassVar[tuple[str, ...]] = ("penalty", "gamma")
 
     def __post_init__(self) -> None:
         require_positive("gamma", self.gamma)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -50,6 +50,8 @@ class Ridge:
     """"primal", "dual", "cg" (conjugate gradients), or "auto" for the cheapest."""
     max_weights: int = 50_000_000
     """Where features x labels is more, each label keeps only its largest weights."""
+
+    tunable: ClassVar[tuple[str, ...]] = ("penalty",)
 
     def __post_init__(self) -> None:
         require_positive("penalty", self.penalty)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from numbers import Integral, Real
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -33,6 +34,8 @@ class Screened:
     """A search reads up to the `depth * (4 + n)` largest entries of each feature's column."""
     epochs: int = 2
     """Passes of the solver after each search."""
+
+    tunable: ClassVar[tuple[str, ...]] = ("cost", "support", "l1", "negatives")
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict, astuple, dataclass, field, replace
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +15,13 @@ from landmarkxc._util.atomic import PathLike, atomic_write
 from landmarkxc._util.resources import thread_count
 from landmarkxc._util.sparse import Csr
 from landmarkxc.errors import DataError, SettingError
+from landmarkxc.features.intake import check_kind
 from landmarkxc.io.formats import stream_rows
 from landmarkxc.io.options import ReadOptions
 from landmarkxc.io.rows import Rows, TextRows, numbered_ids, with_width
 from landmarkxc.io.writers import Fields, Tagged, open_writer, output_format_of
 from landmarkxc.model import Model
+from landmarkxc.model.ranking import Cut
 
 _TASK_ROWS = 1024
 _TASK_TAGS = 2**21  # the most that one task may return, however low the threshold
@@ -52,15 +53,12 @@ class TagOptions:
         """Raise SettingError if the model cannot tag with these options."""
         _Tagger(model, self, 1)
 
-    def cutoffs(self, model: Model) -> tuple[int | None, float | None]:
-        """Return `k` and `threshold` as `Model.rank` takes them."""
-        threshold: Any = self.threshold
-        if self.precision is not None:
-            threshold = model.threshold_for(self.precision)
-        elif threshold == "best" and (threshold := model.info.get("threshold")) is None:
-            raise SettingError("this model had no held-out rows to find the best threshold on")
+    def cut(self, model: Model) -> Cut:
+        """Return what these options mean for `model`."""
+        threshold = model.cutoff(self.threshold, self.precision)
         k = 5 if self.k is None and threshold is None else self.k
-        return min(k, model.n_labels) if isinstance(k, Integral) else k, threshold
+        k = min(k, model.n_labels) if isinstance(k, int) else k
+        return Cut(k, threshold, self.tail_power)
 
 
 @dataclass(frozen=True)
@@ -98,13 +96,12 @@ class _Tagger:
 
     def __init__(self, model: Model, options: TagOptions, n_threads: int) -> None:
         self.model, self.options, self.n_threads = model, options, n_threads
-        self.k, self.threshold = options.cutoffs(model)
+        self.cut = options.cut(model)
         self.labels = None if model.labels is None else np.array(model.labels, object)
         has_names = any(model.label_names or ())
         self.names = np.array(model.label_names, object) if has_names else None
         # One empty row checks the settings, and builds the model's tables before threads race to.
-        blank = Csr.of_dense(np.zeros((1, 0), np.float32))._replace(shape=(1, model.n_features))
-        self.tag(_Task([0], blank if model.featuriser is None else [""], {}))
+        self.tag(_Task([0], model.intake.nothing(), {}))
 
     def fields(self) -> Fields:
         columns = ["id", "labels", "scores"]
@@ -116,36 +113,24 @@ class _Tagger:
     def tasks(self, rows: Rows, first: int, name: str) -> Iterator[_Task]:
         if rows.errors and self.options.on_error == "stop":
             raise DataError(rows.errors[min(rows.errors)])
-        takes_text = self.model.featuriser is not None
-        if len(rows) and isinstance(rows, TextRows) != takes_text:
-            held, wanted = ("features", "text") if takes_text else ("text", "features")
-            raise DataError(f"{name} holds {held}, and this model takes {wanted}")
+        if len(rows):
+            check_kind(self.model.intake, name, is_text=isinstance(rows, TextRows))
         inputs: list[str] | Csr
         if isinstance(rows, TextRows):
             inputs = rows.texts
         else:
             inputs = with_width(rows.X, self.model.n_features, rows.has_header, name)
         ids = numbered_ids(rows, first)
-        step = max(1, min(_TASK_ROWS, _TASK_TAGS // (self.k or self.model.n_labels)))
+        step = max(1, min(_TASK_ROWS, _TASK_TAGS // (self.cut.k or self.model.n_labels)))
         for start in range(0, len(rows), step):
             stop = start + step
-            part = inputs.band(start, stop) if isinstance(inputs, Csr) else inputs[start:stop]
+            band = inputs.band(start, stop) if isinstance(inputs, Csr) else inputs[start:stop]
             bad = rows.errors.keys() & range(start, stop) if rows.errors else ()
-            yield _Task(ids[start:stop], part, {at - start: rows.errors[at] for at in bad})
+            yield _Task(ids[start:stop], band, {at - start: rows.errors[at] for at in bad})
 
     def tag(self, task: _Task) -> tuple[list[Tagged], Summary]:
-        model, words, unknown = self.model, 0, 0
-        if model.featuriser is not None and not isinstance(task.inputs, Csr):
-            X, words, unknown = model.featuriser.transform_counted(task.inputs, self.n_threads)
-        else:
-            X = model.features(task.inputs, self.n_threads)
-        indices, scores = model.rank(
-            X,
-            self.k,
-            threshold=self.threshold,
-            tail_power=self.options.tail_power,
-            n_jobs=self.n_threads,
-        )
+        batch = self.model.rows(task.inputs, self.n_threads)
+        indices, scores = self.model.ranker.rank(batch, self.cut, self.n_threads)
         indices[list(task.errors)] = -1
         counts = np.count_nonzero(indices >= 0, axis=1)
         tables = [
@@ -162,7 +147,9 @@ class _Tagger:
         for at, message in task.errors.items():
             rows[at].error = message
         untagged = int(np.count_nonzero(counts == 0)) - len(task.errors)
-        return rows, Summary(len(rows), len(task.errors), untagged, words, unknown)
+        return rows, Summary(
+            len(rows), len(task.errors), untagged, batch.words, batch.unknown_words
+        )
 
 
 def tag_file(

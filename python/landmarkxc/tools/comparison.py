@@ -12,7 +12,6 @@ import numpy as np
 from landmarkxc.errors import SettingError
 from landmarkxc.evaluation.labelled import labelled
 from landmarkxc.evaluation.results import Evaluation
-from landmarkxc.labels.table import Names
 from landmarkxc.metrics import mean_over_k
 
 if TYPE_CHECKING:
@@ -63,12 +62,14 @@ def compare(
 
     Propensities come from `old` for both, so that a hit is worth the same on either side.
     """
-    old_names, new_names = Names(old), Names(new)
+    old_names, new_names = old.table, new.table
     carried = [new_names.current(label) for label in old_names.labels]
     # The data may call a label by a name that only the other model knows.
-    new_names.learn({former: new_names.current(now) for former, now in old_names.renamed.items()})
+    new_names = new_names.knowing(
+        {former: new_names.current(now) for former, now in old_names.renamed.items()}
+    )
     back = dict(zip(carried, old_names.labels, strict=True))
-    old_names.learn(
+    old_names = old_names.knowing(
         back | {former: back.get(now, now) for former, now in new_names.renamed.items()}
     )
     before = Evaluation(old, labelled(old, data, Y, old_names), k, **ranking)

@@ -7,6 +7,8 @@ from itertools import pairwise
 from numbers import Real
 from typing import Any
 
+from msgspec import structs
+
 from landmarkxc._util.checks import require_loss_bound
 from landmarkxc._util.resources import thread_count
 from landmarkxc.errors import SettingError
@@ -46,11 +48,11 @@ def size_curve(
 ) -> list[tuple[int, dict[str, float]]]:
     """Return the bytes and metrics of the model, and of ever smaller ones."""
     held = HeldOut.of(model, X, Y, thread_count(n_jobs))
-    pruner = Pruner(model, held.n_threads)
-    curve = [(len(model.to_bytes()), held.metrics(model))]
+    pruner = Pruner(model.ranker, held.n_threads)
+    curve = [(len(model.to_bytes()), held.metrics(model.ranker))]
     for threshold in pruner.thresholds()[::2]:
         pruned = pruner.apply(Pruning(threshold))
-        if (size := len(pop.forget_unused_terms(pruned).to_bytes())) < 0.95 * curve[-1][0]:
+        if (size := len(model.with_ranker(pruned).to_bytes())) < 0.95 * curve[-1][0]:
             curve.append((size, held.metrics(pruned)))
     return curve
 
@@ -60,13 +62,13 @@ class _Job:
 
     def __init__(self, model: Model, held: HeldOut) -> None:
         self.model, self.held = model, held
-        self.pruner = Pruner(model, held.n_threads)
+        self.pruner = Pruner(model.ranker, held.n_threads)
         self.size = len(model.to_bytes())
-        self.before = held.metrics(model)
+        self.before = held.metrics(model.ranker)
 
     def within_loss(self, max_loss: float) -> Model:
-        setting = pop.search(self.model, self.held, max_loss)
-        gains = self.held.gains(self.model), self.held.gains(self.pruner.apply(setting))
+        setting = pop.search(self.model.ranker, self.held, max_loss)
+        gains = self.held.gains(self.model.ranker), self.held.gains(self.pruner.apply(setting))
         notes = {"max_loss": float(max_loss)}
         if not pop.enough_rows(self.held, max_loss):
             notes["too_few_rows"] = True
@@ -98,7 +100,7 @@ class _Job:
         return result
 
     def bare_size(self, setting: Pruning) -> int:
-        return len(pop.forget_unused_terms(self.pruner.apply(setting)).to_bytes())
+        return len(self.model.with_ranker(self.pruner.apply(setting)).to_bytes())
 
     def fitting(self, trimmed: float, room: float) -> Pruning:
         """Return the lowest threshold that fits, to a quarter of a level."""
@@ -111,23 +113,23 @@ class _Job:
 
     def finished(self, setting: Pruning | None, notes: dict[str, float]) -> Model:
         """Prune, renew the probabilities and thresholds, and record what changed."""
-        result, info, after = self.model, self.model.info, self.before
+        result, figures, after = self.model, self.model.figures, self.before
         if setting is not None:
-            result = self.pruner.apply(setting)
-            if result.calibrated:
-                result = fit_level(result, self.held).apply(result)
-            info = info | self.held.summary(result)
-            result, after = pop.forget_unused_terms(result), info["held_out"]
+            ranker = self.pruner.apply(setting)
+            if ranker.link.calibrated:
+                ranker = fit_level(ranker, self.held).apply(ranker)
+            figures = self.held.measured(ranker, figures)
+            result, after = result.with_ranker(ranker), figures.held_out
         record = (setting or Pruning())._asdict() | notes
         record |= {
-            "weights_before": pop.n_weights(self.model),
-            "weights_after": pop.n_weights(result),
+            "weights_before": self.model.scorer.n_weights,
+            "weights_after": result.scorer.n_weights,
             "metrics_before": self.before,
             "metrics_after": after,
             "bytes_before": self.size,
         }
         # Writing the size down changes it, so it is right to within a few bytes.
         for _ in range(2):
-            result = replace(result, info=info | {"pruning": record})
+            result = replace(result, figures=structs.replace(figures, pruning=record))
             record = record | {"bytes_after": len(result.to_bytes())}
-        return replace(result, info=info | {"pruning": record})
+        return replace(result, figures=structs.replace(figures, pruning=record))

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from landmarkxc.errors import SettingError
-from landmarkxc.labels.table import Names
 
 if TYPE_CHECKING:
     from landmarkxc.model import Model
@@ -22,13 +21,13 @@ def edit(
     All changes apply at once, and name labels as `model` does. A retired label is never predicted;
     if it is a landmark, it still informs the others.
     """
-    names = Names(model)
-    labels = list(names.labels)
+    table = model.table
+    labels = list(table.labels)
     wanted: dict[int, str] = {}
     for old, new in (rename or {}).items():
         if not isinstance(new, str) or not new.strip():
             raise SettingError(f"the new name of {old!r} must be some text, not {new!r}")
-        column = names.find(old)
+        column = table.find(old)
         if wanted.setdefault(column, new) != new:
             raise SettingError(f"{old!r} is renamed twice: to {wanted[column]!r} and to {new!r}")
         labels[column] = new
@@ -38,27 +37,19 @@ def edit(
             "give them one name in the data and train again"
         )
 
-    leaving = [names.find(label) for label in ([retire] if isinstance(retire, str) else retire)]
-    active = model.active.copy()
-    active[leaving] = False
-
-    moves = {names.labels[column]: new for column, new in wanted.items()}
-    history = {former: moves.get(label, label) for former, label in names.renamed.items()} | moves
-    retired = {moves.get(label, label) for label in names.retired} | {labels[c] for c in leaving}
-    return replace(
-        model,
-        labels=tuple(labels) if wanted else model.labels,
-        active=active,
-        edits={
-            "renamed": {former: label for former, label in history.items() if former != label},
-            "retired": sorted(retired),
-        },
+    leaving = [table.find(label) for label in ([retire] if isinstance(retire, str) else retire)]
+    moves = {table.labels[column]: new for column, new in wanted.items()}
+    history = {former: moves.get(label, label) for former, label in table.renamed.items()} | moves
+    retired = {moves.get(label, label) for label in table.retired} | {labels[c] for c in leaving}
+    edited = replace(
+        table,
+        ids=tuple(labels) if wanted else table.ids,
+        renamed={former: label for former, label in history.items() if former != label},
     )
+    return replace(model, table=edited.retiring(retired))
 
 
 def with_edits_of(old: Model, model: Model) -> Model:
-    """Give `old`'s edits to a model that was trained on data under `old`'s present names."""
-    columns = Names(model).columns
-    active = model.active.copy()
-    active[[columns[label] for label in Names(old).retired if label in columns]] = False
-    return replace(model, active=active, edits=old.edits)
+    """Give `old`'s edits to a model that was trained on data under `old`'s present table."""
+    table = replace(model.table, renamed=old.table.renamed)
+    return replace(model, table=table.retiring(set(old.table.retired)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from landmarkxc._util.sparse import Array, row_entries
 from landmarkxc.errors import SettingError
-from landmarkxc.labels.table import Names, feature_name, status
+from landmarkxc.labels.table import LabelTable
 from landmarkxc.model.linear import Weights
 
 if TYPE_CHECKING:
@@ -23,19 +23,19 @@ def inspect(model: Model, label: str | None = None, *, top: int | None = 10) -> 
     """
     if top is not None and top < 1:
         raise SettingError(f"top must be at least 1, or None, not {top!r}")
-    names = Names(model)
+    table = model.table
     if label is not None:
-        return _one_label(model, names, names.find(label), top)
+        return _one_label(model, table, table.find(label), top)
     sizes = model.part_sizes()
     return {
         "checksum": model.checksum,
-        "input": "features" if model.featuriser is None else "text",
+        "input": model.intake.kind,
         "rows": model.n_rows,
         "features": model.n_features,
         "labels": model.n_labels,
         "active_labels": int(np.count_nonzero(model.active)),
         "calibrated": model.calibrated,
-        "scores_through_landmarks": bool(model.terms),
+        "scores_through_landmarks": bool(model.scorer.routes),
         "threshold": model.info.get("threshold"),
         "bytes": sum(sizes.values()),
         "sizes": sizes,
@@ -43,16 +43,16 @@ def inspect(model: Model, label: str | None = None, *, top: int | None = 10) -> 
         "regressors": deepcopy(model.info.get("regressors")),
         "held_out_rows": model.info.get("held_out_rows", 0),
         "held_out": dict(model.info.get("held_out") or {}),
-        "edits": {"renamed": names.renamed, "retired": sorted(names.retired)},
-        "landmarks": _landmarks(model, names, top),
+        "edits": model.edits,
+        "landmarks": _landmarks(model, table, top),
     }
 
 
-def _describe(model: Model, names: Names, column: int) -> dict[str, Any]:
+def _describe(model: Model, table: LabelTable, column: int) -> dict[str, Any]:
     return {
-        "label": names.labels[column],
-        "name": names.display[column],
-        "status": status(model, names, column),
+        "label": table.labels[column],
+        "name": table.display[column],
+        "status": table.status_of(column),
         "rows": int(model.label_counts[column]),
     }
 
@@ -63,7 +63,7 @@ def _strongest(ids: Array, weights: Array, top: int | None) -> list[tuple[int, f
     return list(zip(ids[order].tolist(), weights[order].tolist(), strict=True))
 
 
-def _landmarks(model: Model, names: Names, top: int | None) -> list[dict[str, Any]]:
+def _landmarks(model: Model, table: LabelTable, top: int | None) -> list[dict[str, Any]]:
     Z = None if model.propagation is None else model.propagation.to_scipy()
     found = []
     for place, column in enumerate(model.landmarks.tolist()):
@@ -72,18 +72,18 @@ def _landmarks(model: Model, names: Names, top: int | None) -> list[dict[str, An
             ids, weights = row_entries(Z, place)
             others = (ids != column) & model.active[ids]
             stands_for = _strongest(ids[others], weights[others], top)
-        pairs = [[names.labels[other], weight] for other, weight in stands_for]
-        found.append(_describe(model, names, column) | {"stands_for": pairs})
+        pairs = [[table.labels[other], weight] for other, weight in stands_for]
+        found.append(_describe(model, table, column) | {"stands_for": pairs})
     return found
 
 
-def _one_label(model: Model, names: Names, column: int, top: int | None) -> dict[str, Any]:
+def _one_label(model: Model, table: LabelTable, column: int, top: int | None) -> dict[str, Any]:
     weights = model.direct.matrix().to_scipy()[:, [column]]
     linear = True
-    for term in model.terms:
-        mix = term.mix.matrix().to_scipy()[:, [column]]
-        if isinstance(term.source, Weights) and term.propagator is None:
-            weights = weights + term.source.matrix().to_scipy() @ mix
+    for route in model.scorer.routes:
+        mix = route.mix.matrix().to_scipy()[:, [column]]
+        if isinstance(route.source, Weights) and route.propagator is None:
+            weights = weights + route.source.matrix().to_scipy() @ mix
         elif mix.nnz:
             linear = False
     weights = weights.tocsc()
@@ -93,9 +93,9 @@ def _one_label(model: Model, names: Names, column: int, top: int | None) -> dict
     if model.propagation is not None:
         shares = model.propagation.to_scipy()[:, [column]].tocsc()
         carriers = _strongest(model.landmarks[shares.indices], shares.data, top)
-    return _describe(model, names, column) | {
+    return _describe(model, table, column) | {
         "landmark": column in model.landmarks,
         "linear": linear,
-        "features": [[feature_name(model, feature), weight] for feature, weight in words],
-        "landmarks": [[names.labels[other], weight] for other, weight in carriers],
+        "features": [[model.intake.feature_name(feature), weight] for feature, weight in words],
+        "landmarks": [[table.labels[other], weight] for other, weight in carriers],
     }

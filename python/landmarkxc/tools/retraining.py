@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
-from landmarkxc.errors import DataError, SettingError
+from landmarkxc.errors import DataError
 from landmarkxc.evaluation.labelled import under_present_names
 from landmarkxc.io import Dataset
-from landmarkxc.labels.table import Names
 from landmarkxc.model import Model
 from landmarkxc.tools.editing import with_edits_of
 from landmarkxc.training.flow import train, train_text
@@ -32,7 +31,6 @@ def train_dataset(
     *,
     validation: Dataset | None = None,
     label_names: Mapping[str, str] | None = None,
-    bigrams: bool = False,
     **keywords: Any,
 ) -> Model:
     """Train on texts or features. `keywords` are fields of `Settings`, or options of `train`."""
@@ -48,22 +46,19 @@ def train_dataset(
         run["validation"] = (validation.inputs(width), validation.labels_for(labels))
 
     if data.texts is not None:
-        run |= {"label_names": label_names, "bigrams": bigrams}
-        return train_text(data.texts, Y, settings, **run).model
-    if bigrams:
-        raise SettingError(f"bigrams need text, and {data.name} holds features")
+        return train_text(data.texts, Y, settings, label_names=label_names, **run).model
     model = train(data.X, Y, settings, **run).model
     if not label_names:
         return model
-    return replace(model, label_names=tuple(label_names.get(label, "") for label in labels))
+    names = tuple(label_names.get(label, "") for label in labels)
+    return replace(model, table=replace(model.table, names=names))
 
 
 def settings_of(model: Model) -> dict[str, Any]:
     """Return the keywords of `train_dataset` that made `model`."""
-    known = [*_SETTINGS, "bigrams"]
-    settings = {name: model.settings[name] for name in known if name in model.settings}
+    settings = {name: model.settings[name] for name in _SETTINGS if name in model.settings}
     if settings.get("landmarks") is not None:
-        labels = Names(model).labels
+        labels = model.table.labels
         settings["landmarks"] = [labels[column] for column in model.landmarks]
     return settings
 
@@ -81,7 +76,7 @@ def retrain(
     The data may use a label's former name, its present one, or both. `overrides` are settings,
     `n_jobs` or `executor`.
     """
-    before = Names(old)
+    before = old.table
     shown = {label: text for label, text in zip(before.labels, before.display, strict=True) if text}
     shown |= {before.current(label): text for label, text in (label_names or {}).items()}
     settings = settings_of(old) | overrides
@@ -96,7 +91,7 @@ def retrain(
     model = with_edits_of(old, model)
 
     def given(of: Model) -> set[str]:
-        return {label for label, on in zip(Names(of).labels, of.active, strict=True) if on}
+        return {label for label, on in zip(of.table.labels, of.active, strict=True) if on}
 
     was, now = given(old), given(model)
     return Retrained(model, sorted(now - was), sorted(was - now))

@@ -16,12 +16,14 @@ import numpy as np
 from landmarkxc._util.checks import require_positive
 from landmarkxc._util.resources import thread_count
 from landmarkxc._util.sparse import Array, Csr
-from landmarkxc.errors import DataError, SettingError
+from landmarkxc.contracts import Tunable
+from landmarkxc.errors import DataError, PluginError, SettingError
 from landmarkxc.evaluation.heldout import HeldOut
 from landmarkxc.features.matrix import as_rows
 from landmarkxc.features.text import as_texts
 from landmarkxc.labels.parse import as_labels, check_rows
 from landmarkxc.model import Model
+from landmarkxc.registry import REGRESSORS
 from landmarkxc.training.flow import Settings, train, train_text
 from landmarkxc.training.presets import PRESETS
 
@@ -29,12 +31,6 @@ METRICS = ("P", "PSP")
 PAPER_GRID = (1.0, 0.0, 1e-3, 1e-2, 0.1, 10.0, 100.0, 1e3)
 """The published values. Ties go to the earliest, so the default leads."""
 
-_KNOBS = {
-    "screened": ("cost", "support", "l1", "negatives"),
-    "ridge": ("penalty",),
-    "discriminant": ("penalty",),
-    "rbf": ("penalty", "gamma"),
-}
 _QUICK_SECONDS = 60.0
 _ENOUGH_ROWS = 5000  # validation rows, after which the quick search uses no further fold
 _CACHED_STAGES = 16
@@ -86,12 +82,12 @@ def tune(
     if (preset := preset or default_preset) not in PRESETS:
         raise SettingError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
     data = _Data.of(X, Y, labels, label_names, thread_count(n_jobs))
-    known = {field.name for field in fields(Settings)} | ({"bigrams"} if data.is_text else set())
+    known = {field.name for field in fields(Settings)}
     if unknown := settings.keys() - known:
-        raise SettingError(f"{min(unknown)!r} is not a setting for this kind of data")
+        raise SettingError(f"{min(unknown)!r} is not a setting")
 
     start = {**PRESETS[preset], **settings}
-    seed = _settings_of(start).random_state
+    seed = Settings(**start).random_state
     held_rows = _held_rows(data.Y, default_folds if folds is None else folds, seed)
     if search == "quick" and folds is None:
         held_rows = held_rows[: math.ceil(_ENOUGH_ROWS / len(held_rows[0]))]
@@ -99,10 +95,6 @@ def tune(
     best = run(study, time_budget)
     chosen = start | best.changes
     return Tuned(data.train(chosen, progress=progress), chosen, best, study.trials)
-
-
-def _settings_of(keywords: dict[str, Any]) -> Settings:
-    return Settings(**{name: value for name, value in keywords.items() if name != "bigrams"})
 
 
 @dataclass(frozen=True)
@@ -139,9 +131,9 @@ class _Data:
     def train(self, keywords: dict[str, Any], **options: Any) -> Model:
         options |= {"labels": self.labels, "n_jobs": self.n_threads}
         if self.is_text:
-            options |= {"label_names": self.label_names, "bigrams": keywords.get("bigrams", False)}
-            return train_text(self.X, self.Y, _settings_of(keywords), **options).model
-        return train(self.X, self.Y, _settings_of(keywords), **options).model
+            options |= {"label_names": self.label_names}
+            return train_text(self.X, self.Y, Settings(**keywords), **options).model
+        return train(self.X, self.Y, Settings(**keywords), **options).model
 
 
 def _held_rows(Y: Any, folds: int, seed: int | None) -> list[Array]:
@@ -182,9 +174,9 @@ class _Fold:
         """Return each validation row's score. Pruning costs time and is bounded, so it is off."""
         keywords = self._study.start | changes | {"max_loss": None}
         model = self._fit.train(keywords, cache=self._cache)
-        self.regressors = model.info["regressors"]
+        self.regressors = model.figures.regressors
         held = HeldOut.of(model, self._held.X, self._held.Y, self._held.n_threads)
-        return np.asarray(held.gains(model)[self._study.metric])
+        return np.asarray(held.gains(model.ranker)[self._study.metric])
 
 
 class _Study(NamedTuple):
@@ -197,7 +189,7 @@ class _Study(NamedTuple):
 
 
 def _paper_search(study: _Study, seconds: float | None) -> Trial:
-    start = _settings_of(study.start)
+    start = Settings(**study.start)
     if start.regressor != "ridge" or start.outlier_regressor not in ("ridge", None):
         raise SettingError("the paper's search is over ridge penalties; use the 'paper' preset")
 
@@ -271,6 +263,15 @@ class _Walk:
         return True
 
 
+def _tunable(name: str) -> tuple[str, ...]:
+    """Return the options that a regressor offers. An object with no entry point offers none."""
+    try:
+        regressor = REGRESSORS.load(REGRESSORS.find(name))
+    except PluginError:
+        return ()
+    return regressor.tunable if isinstance(regressor, Tunable) else ()
+
+
 def _quick_search(study: _Study, seconds: float | None) -> Trial:
     """Double or halve one option at a time, until no step helps or the time is up."""
     walk = _Walk(study, seconds or _QUICK_SECONDS)
@@ -287,7 +288,7 @@ def _quick_search(study: _Study, seconds: float | None) -> Trial:
     knobs = [
         (role, knob)
         for role in sorted(walk.regressors)
-        for knob in _KNOBS.get(walk.regressors[role]["name"], ())
+        for knob in _tunable(walk.regressors[role]["name"])
     ]
     before = None
     while walk.best is not before:

@@ -9,15 +9,22 @@ import numpy as np
 from landmarkxc import _core
 from landmarkxc._util.sparse import Array
 from landmarkxc.evaluation.heldout import HeldOut
-from landmarkxc.model import Model
+from landmarkxc.model.link import SLOPE, Link
+from landmarkxc.model.ranking import Ranker
 from landmarkxc.training.combine import Blend
 
-SLOPE = 7.0
-"""Log-odds for each unit of a regressor's score, unless held-out rows say otherwise.
-
-Regressors aim at 0 and 1, so a score of a half is an even chance.
-"""
-_BLOCK_ENTRIES = 2**22
+_BLOCK_ENTRIES = 2**22  # dense scores held at a time
+_LEAST_SLOPE = SLOPE / 20
+_LEAST_SPREAD = 0.25  # of log frequencies, so that near-equal labels are not told apart by chance
+_SEEN = (0.001, 0.999)  # the quantiles of frequency between which the curves bend
+# How firmly each coefficient is held to its prior. The constants are nearly free. The higher powers
+# of a, c and beta reorder labels, so they need many rows to move.
+_CONSTANT_FIRMNESS, _CURVE_FIRMNESS = 0.2, (25.0, 400.0, 2.0)
+# The level starts as the identity: a factor of 1, no shift and no bend.
+_LEVEL_PRIOR, _LEVEL_FIRMNESS = np.array([1.0, 0.0, 0.0]), np.array([10.0, 4.0, 20.0])
+_KNOTS = (0.4, 0.6, 0.8)  # the quantiles of the top scores at which a bend is tried
+_LEAST_FACTOR = 0.1  # a flatter line means that the rows showed no order, and is not used
+_STEEPEST = 10.0  # times the slope above the bend
 
 
 @dataclass(frozen=True)
@@ -36,23 +43,23 @@ class Calibration:
         places: Array = (np.log1p(counts) - self.centre) / self.spread
         return places.clip(*self.limits)
 
-    def apply(self, blend: Blend) -> Model:
+    def apply(self, blend: Blend) -> Ranker:
         """Fold the calibration into the weights."""
         places = self.standardised(blend.counts)
         a, beta, c = (np.polyval(curve[::-1], places) for curve in (self.a, self.beta, self.c))
         # However few the held-out rows, more evidence never makes a label less likely.
-        return replace(blend.model(a.clip(min=SLOPE / 20), beta, c), calibrated=True)
+        return replace(blend.ranker(a.clip(min=_LEAST_SLOPE), beta, c), link=Link(calibrated=True))
 
 
 def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
     """Fit on each row's best candidates, shrunk toward leaving their order unchanged."""
-    top, hits = held.top(blend.model(), held.depth())
+    top, hits = held.top(blend.ranker(), held.depth())
     found = top.indices >= 0
     if not found.any():
         return Calibration()
     logs = np.log1p(blend.counts)[top.indices[found]]
-    centre, spread = float(logs.mean()), max(float(logs.std()), 0.25)
-    low, high = (np.quantile(logs, [0.001, 0.999]) - centre) / spread
+    centre, spread = float(logs.mean()), max(float(logs.std()), _LEAST_SPREAD)
+    low, high = (np.quantile(logs, _SEEN) - centre) / spread
     frame = Calibration(centre=centre, spread=spread, limits=(low, high))
     powers = np.vander(frame.standardised(blend.counts), 3, increasing=True)
     powers = powers[top.indices[found]]
@@ -63,9 +70,9 @@ def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
         blocks.append(powers[:, :2] * np.asarray(extra)[:, None])
     curves = (frame.a, frame.c, frame.beta)
     prior, stiffness = [], []
-    for block, curve, firmness in zip(blocks, curves, (25.0, 400.0, 2.0), strict=False):
+    for block, curve, firmness in zip(blocks, curves, _CURVE_FIRMNESS, strict=False):
         prior += [curve[0]] + [0.0] * (block.shape[1] - 1)
-        stiffness += [0.2] + [firmness] * (block.shape[1] - 1)
+        stiffness += [_CONSTANT_FIRMNESS] + [firmness] * (block.shape[1] - 1)
     fitted = _core.train.logistic(
         np.hstack(blocks), hits[found], np.array(prior), np.array(stiffness), held.n_threads
     ).tolist()
@@ -92,23 +99,22 @@ class Level:
     shift: float = 0.0
     bend: tuple[float, float] = (0.0, 1.0)
 
-    def apply(self, model: Model) -> Model:
+    def apply(self, ranker: Ranker) -> Ranker:
         """Fold the line into the weights."""
-        terms = tuple(replace(term, mix=term.mix.rescaled(self.factor)) for term in model.terms)
-        direct = model.direct.rescaled(self.factor, self.shift)
-        return replace(model, direct=direct, terms=terms, bend=self.bend)
+        scorer = ranker.scorer.rescaled(self.factor, self.shift)
+        return replace(ranker, scorer=scorer, link=replace(ranker.link, bend=self.bend))
 
 
-def fit_level(model: Model, held: HeldOut) -> Level:
+def fit_level(ranker: Ranker, held: HeldOut) -> Level:
     """Make the top five probabilities right. It comes after pruning, which lowers scores.
 
     The first evidence for a label raises its odds more than further evidence does, hence the bend.
     """
-    top, hits = held.top(replace(model, calibrated=False), 5)
+    top, hits = held.top(replace(ranker, link=Link()), 5)
     scores, hits = top.scores[top.indices >= 0].astype(np.float64), hits[top.indices >= 0]
-    prior, stiffness = np.array([1.0, 0.0, 0.0]), np.array([10.0, 4.0, 20.0])
+    prior, stiffness = _LEVEL_PRIOR, _LEVEL_FIRMNESS
     best, least = Level(), np.inf
-    for knot in np.quantile(scores, [0.4, 0.6, 0.8]).tolist() if len(scores) else ():
+    for knot in np.quantile(scores, _KNOTS).tolist() if len(scores) else ():
         features = np.column_stack([scores, np.ones_like(scores), np.minimum(scores - knot, 0)])
         fitted = _core.train.logistic(features, hits, prior, stiffness, held.n_threads)
         if fitted[2] < 0:  # the scorer's bounds need a bend that never raises a score
@@ -116,8 +122,8 @@ def fit_level(model: Model, held: HeldOut) -> Level:
             fitted = np.pad(_core.train.logistic(*line), (0, 1))
         loss = np.logaddexp(0, np.where(hits, -1, 1) * (features * fitted).sum(axis=1)).sum()
         factor, shift, extra = fitted.tolist()
-        if loss < least and factor > 0.1:
-            best = Level(factor, shift, (factor * knot + shift, min(1 + extra / factor, 10.0)))
+        if loss < least and factor > _LEAST_FACTOR:
+            best = Level(factor, shift, (factor * knot + shift, min(1 + extra / factor, _STEEPEST)))
             least = loss
     return best
 
@@ -125,10 +131,10 @@ def fit_level(model: Model, held: HeldOut) -> Level:
 def _extra_scores(blend: Blend, held: HeldOut, labels: Array) -> Array:
     """Return (H - F_S) Z at each row's `labels`."""
     empty = blend.direct.rescaled(0.0)
-    model = replace(blend, direct=empty, own=()).model()
-    size = max(1, _BLOCK_ENTRIES // model.n_labels)
+    ranker = replace(blend, direct=empty, own=()).ranker()
+    size = max(1, _BLOCK_ENTRIES // len(blend.counts))
     bands = []
     for start in range(0, held.size, size):
-        scores = model.raw_scores(held.X.band(start, start + size), held.n_threads)
+        scores = ranker.raw_scores(held.rows.band(start, start + size), held.n_threads)
         bands.append(np.take_along_axis(scores, labels[start : start + size], axis=1))
     return np.vstack(bands)

@@ -9,14 +9,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from landmarkxc._util.sparse import Array, Csr
-from landmarkxc.model import Model
-from landmarkxc.model.linear import Part, Term, Weights
+from landmarkxc.labels.table import LabelTable
+from landmarkxc.model.linear import LinearScorer, NonLinear, Route, Weights
+from landmarkxc.model.link import Link
+from landmarkxc.model.ranking import Ranker
 
 
 class Fitted(NamedTuple):
     """A regressor's result, and the labels of its outputs."""
 
-    source: Weights | Part
+    source: Weights | NonLinear
     labels: Array
 
 
@@ -25,24 +27,24 @@ class Blend:
     """Uncalibrated scores in two sums: `direct + own` takes the factor a, and `extra` beta."""
 
     direct: Weights
-    own: tuple[Term, ...]
-    extra: tuple[Term, ...]
+    own: tuple[Route, ...]
+    extra: tuple[Route, ...]
     counts: Array
     n_rows: int
 
-    def model(
+    def ranker(
         self, a: Array | float = 1.0, beta: Array | float = 1.0, c: Array | float = 0.0
-    ) -> Model:
-        """Fold the factors into the weights. Terms with one source become one term."""
-        terms: dict[tuple[int, int], Term] = {}
+    ) -> Ranker:
+        """Fold the factors into the weights. Routes with one source become one route."""
+        routes: dict[tuple[int, int], Route] = {}
         for group, factor in ((self.own, a), (self.extra, beta)):
-            for term in group if np.any(factor) else ():
-                key, mix = (id(term.source), id(term.propagator)), term.mix.rescaled(factor)
-                if key in terms:
-                    mix = Weights.of(terms[key].mix.values.to_scipy() + mix.values.to_scipy())
-                terms[key] = replace(term, mix=mix)
-        direct = self.direct.rescaled(a, c)
-        return Model(direct, self.counts, self.n_rows, self.counts > 0, tuple(terms.values()))
+            for route in group if np.any(factor) else ():
+                key, mix = (id(route.source), id(route.propagator)), route.mix.rescaled(factor)
+                if key in routes:
+                    mix = Weights.of(routes[key].mix.values.to_scipy() + mix.values.to_scipy())
+                routes[key] = replace(route, mix=mix)
+        scorer = LinearScorer(self.direct.rescaled(a, c), tuple(routes.values()))
+        return Ranker(scorer, Link(), LabelTable.counted(self.counts, self.n_rows))
 
 
 def combine(
@@ -50,7 +52,7 @@ def combine(
     direct: Fitted | None,
     landmark: Fitted | None,
     landmarks: Array,
-    mapping: csr_array | Part | None,
+    mapping: csr_array | NonLinear | None,
     n_features: int,
     counts: Array,
     n_rows: int,
@@ -62,20 +64,20 @@ def combine(
     n_labels = len(counts)
     weights = Weights.of(csr_array((n_features, n_labels), dtype=np.float32))
 
-    def propagated(fitted: Fitted, factors: Array) -> Term:
-        """Return the term for (the landmark columns of `fitted`) Z, times a factor by label."""
+    def propagated(fitted: Fitted, factors: Array) -> Route:
+        """Return the route for (the landmark columns of `fitted`) Z, times a factor by label."""
         order = np.argsort(fitted.labels)
         picks = order[np.searchsorted(fitted.labels, landmarks, sorter=order)]
-        if isinstance(mapping, Part):
+        if isinstance(mapping, NonLinear):
             every = np.arange(n_labels, dtype=np.int32)
             mix = Weights.of(placing(every, n_labels)).rescaled(factors)
-            return Term(fitted.source, mix, every, mapping, picks)
+            return Route(fitted.source, mix, every, mapping, picks)
         assert mapping is not None
         scaled = Weights.of(mapping).rescaled(factors).values.to_scipy()
         if isinstance(fitted.source, Weights):
-            return Term(_outputs_at(fitted.source, picks), _tidy(scaled), landmarks)
+            return Route(_outputs_at(fitted.source, picks), _tidy(scaled), landmarks)
         spread = placing(picks, len(fitted.labels)).T @ scaled
-        return Term(fitted.source, _tidy(spread), fitted.labels)
+        return Route(fitted.source, _tidy(spread), fitted.labels)
 
     ones = np.ones(n_labels, np.float32)
     if direct is None:
@@ -83,9 +85,9 @@ def combine(
         return Blend(weights, (propagated(landmark, ones),), (), counts, n_rows)
 
     own = []
-    if isinstance(direct.source, Part):
+    if isinstance(direct.source, NonLinear):
         mix = Weights.of(placing(direct.labels, n_labels))
-        own.append(Term(direct.source, mix, direct.labels))
+        own.append(Route(direct.source, mix, direct.labels))
     else:
         weights = _spread_out(direct.source, direct.labels, n_labels)
     uncovered = counts > 0

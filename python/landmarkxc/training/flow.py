@@ -9,11 +9,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
+from msgspec import structs
 
 from landmarkxc._util.resources import require_memory, thread_count
 from landmarkxc._util.sampling import split
 from landmarkxc._util.sparse import Array, Csr
-from landmarkxc.errors import DataError
+from landmarkxc.errors import DataError, SettingError
 from landmarkxc.evaluation.heldout import HeldOut, validation_labels
 from landmarkxc.features.matrix import as_rows, fit_scaling
 from landmarkxc.features.text import Featuriser, as_texts
@@ -25,6 +26,8 @@ from landmarkxc.labels.parse import (
     label_counts,
 )
 from landmarkxc.model import Model
+from landmarkxc.model.figures import Figures
+from landmarkxc.model.ranking import Ranker
 from landmarkxc.training import pop
 from landmarkxc.training.calibrate import Calibration, Level, extra_pays, fit_calibration, fit_level
 from landmarkxc.training.combine import Blend
@@ -58,6 +61,8 @@ class Options(TypedDict, total=False):
 def train(X: Any, Y: Any, settings: Settings, **options: Unpack[Options]) -> Fit:
     """Train on a feature matrix."""
     run = _run_of(options)
+    if settings.bigrams:
+        raise SettingError("bigrams need text, and this data holds features")
 
     def prepare() -> Corpus:
         rows = as_rows(X)
@@ -70,7 +75,7 @@ def train(X: Any, Y: Any, settings: Settings, **options: Unpack[Options]) -> Fit
         shape = f"{rows.shape[1]:,} features and {Y_.shape[1]:,} labels"
         require_memory(size, f"training on {shape}", "renumber them without gaps")
         scaling, scaled = fit_scaling(rows, run.n_threads)
-        return Corpus(scaled.to_scipy(), Y_, labels, scaling=scaling)
+        return Corpus(scaled.to_scipy(), Y_, labels, scaling)
 
     return _fit(run.cached("corpus", prepare), settings, run, options)
 
@@ -81,7 +86,6 @@ def train_text(
     settings: Settings,
     *,
     label_names: Mapping[str, str] | None = None,
-    bigrams: bool = False,
     **options: Unpack[Options],
 ) -> Fit:
     """Train on raw texts. A label's name, or the label if it is words, is one more example."""
@@ -101,23 +105,25 @@ def train_text(
         named = np.flatnonzero((label_counts(Y_) > 0) & np.array([bool(name) for name in names]))
         examples = tuple(names[column] for column in named)
         run.report("featurise", 0.0)
-        featuriser = Featuriser.fit(documents + examples, bigrams=bigrams, n_threads=run.n_threads)
+        featuriser = Featuriser.fit(
+            documents + examples, bigrams=settings.bigrams, n_threads=run.n_threads
+        )
         X, name_rows = (
-            featuriser.transform(part, run.n_threads, sort=True).to_scipy()
-            for part in (documents, examples)
+            featuriser.transform(batch, run.n_threads, sort=True).to_scipy()
+            for batch in (documents, examples)
         )
         shown = tuple(given.get(label, "") for label in ids) if given else None
         return Corpus(
             X,
             Y_,
             labels,
-            featuriser=featuriser,
+            featuriser,
             label_names=shown,
             name_rows=name_rows,
             named=named,
         )
 
-    return _fit(run.cached(("corpus", bigrams), prepare), settings, run, options)
+    return _fit(run.cached(("corpus", settings.bigrams), prepare), settings, run, options)
 
 
 def _as_words(label: str) -> str:
@@ -157,10 +163,9 @@ def _fit(corpus: Corpus, settings: Settings, run: Run, options: Options) -> Fit:
         kept, left_out = split(corpus.X.shape[0], stages.context.seed)
         Y = corpus.Y[left_out]
         if 0 < Y.nnz < corpus.Y.nnz:
-            X = Csr.of(corpus.X[left_out])
             rows = kept
             counts = label_counts(corpus.Y) - label_counts(Y)
-            held = HeldOut(X, Y, counts, len(kept), run.n_threads)
+            held = HeldOut(corpus.rows(left_out), Y, counts, len(kept), run.n_threads)
 
     blend = stages.blend(rows)
     if settings.require_gain and blend.extra and held is not None and not extra_pays(blend, held):
@@ -170,20 +175,18 @@ def _fit(corpus: Corpus, settings: Settings, run: Run, options: Options) -> Fit:
     if rows is not None:
         del blend
         blend = stages.blend(None)
-    model = replace(
-        finish.apply(blend),
-        scaling=corpus.scaling,
-        featuriser=corpus.featuriser,
-        labels=corpus.labels,
-        label_names=corpus.label_names,
-        landmarks=stages.landmarks,
-        propagation=stages.matrix if settings.max_loss is None else _rounded(stages.matrix),
-        settings=settings.as_json(),
+    ranker, figures = finish.apply(blend)
+    model = Model(
+        corpus.intake,
+        ranker.scorer,
+        ranker.link,
+        replace(ranker.table, ids=corpus.labels, names=corpus.label_names),
+        structs.replace(figures, regressors=stages.describe()),
+        stages.landmarks,
+        stages.matrix if settings.max_loss is None else _rounded(stages.matrix),
+        settings.as_json(corpus.intake.kind),
     )
-    model.info["regressors"] = stages.describe()
-    if corpus.featuriser is not None:
-        model.settings["bigrams"] = corpus.featuriser.bigrams
-    return Fit(pop.forget_unused_terms(model), stages.outliers)
+    return Fit(model.with_ranker(ranker), stages.outliers)
 
 
 def _rounded(matrix: Csr | None) -> Csr | None:
@@ -195,16 +198,12 @@ def _rounded(matrix: Csr | None) -> Csr | None:
 
 
 def _validation(corpus: Corpus, data: Any, Y: Any, n_threads: int) -> HeldOut:
-    if corpus.featuriser is not None:
-        X = corpus.featuriser.transform(data, n_threads)
-    elif (rows := as_rows(data)).shape[1] == corpus.X.shape[1]:
-        X = corpus.scaling.apply(rows, n_threads)
-    else:
-        raise DataError(
-            f"the validation X has {rows.shape[1]} features; training had {corpus.X.shape[1]}"
-        )
-    truth = validation_labels(X.shape[0], Y, corpus.labels, corpus.Y.shape[1])
-    return HeldOut(X, truth, label_counts(corpus.Y), corpus.X.shape[0], n_threads)
+    try:
+        rows = corpus.intake.rows(data, n_threads)
+    except DataError as error:
+        raise DataError(f"in the validation data: {error}") from error
+    truth = validation_labels(len(rows), Y, corpus.labels, corpus.Y.shape[1])
+    return HeldOut(rows, truth, label_counts(corpus.Y), corpus.X.shape[0], n_threads)
 
 
 class _Finish:
@@ -215,28 +214,29 @@ class _Finish:
         self._calibration = Calibration() if settings.calibrate else None
         self._pruning = None if settings.max_loss is None else pop.Pruning()
         self._level = Level()
-        self._info: dict[str, Any] = {"threshold": 0.5}
+        self._figures = Figures(threshold=0.5)
         if held is None:
             return
         if settings.calibrate:
             run.report("calibrate", 0.0)
             self._calibration = fit_calibration(blend, held)
-        model = self._calibrated(blend)
+        ranker = self._calibrated(blend)
         if settings.max_loss is not None:
             run.report("prune", 0.0)
-            self._pruning = pop.search(model, held, settings.max_loss, estimate=True)
-            model = pop.Pruner(model, run.n_threads).apply(self._pruning)
+            self._pruning = pop.search(ranker, held, settings.max_loss, estimate=True)
+            ranker = pop.Pruner(ranker, run.n_threads).apply(self._pruning)
         if settings.calibrate:
-            self._level = fit_level(model, held)
-        self._info |= held.summary(self._level.apply(model))
+            self._level = fit_level(ranker, held)
+        self._figures = held.measured(self._level.apply(ranker), self._figures)
 
-    def _calibrated(self, blend: Blend) -> Model:
-        return self._calibration.apply(blend) if self._calibration else blend.model()
+    def _calibrated(self, blend: Blend) -> Ranker:
+        return self._calibration.apply(blend) if self._calibration else blend.ranker()
 
-    def apply(self, blend: Blend) -> Model:
-        model, info = self._calibrated(blend), dict(self._info)
+    def apply(self, blend: Blend) -> tuple[Ranker, Figures]:
+        ranker, figures = self._calibrated(blend), self._figures
         if self._pruning is not None:
-            before, model = model, pop.Pruner(model, self._n_threads).apply(self._pruning)
-            sizes = {"weights_before": pop.n_weights(before), "weights_after": pop.n_weights(model)}
-            info["pruning"] = self._pruning._asdict() | sizes
-        return replace(self._level.apply(model), info=info)
+            before = ranker.scorer.n_weights
+            ranker = pop.Pruner(ranker, self._n_threads).apply(self._pruning)
+            sizes = {"weights_before": before, "weights_after": ranker.scorer.n_weights}
+            figures = structs.replace(figures, pruning=self._pruning._asdict() | sizes)
+        return self._level.apply(ranker), figures

@@ -14,7 +14,7 @@ from landmarkxc._util.checks import require_loss_bound
 from landmarkxc.errors import SettingError
 from landmarkxc.registry import PROPAGATORS, REGRESSORS, SCORES
 
-_PARTS = {
+_PLUGINS = {
     "score_func": (SCORES, "score_options"),
     "propagator": (PROPAGATORS, "propagator_options"),
     "regressor": (REGRESSORS, "regressor_options"),
@@ -46,6 +46,8 @@ class Settings:
     """Leave `regressor` out of the model unless it raises held-out precision."""
     max_loss: float | None = 0.001
     """POP's epsilon. None keeps every weight, as a float."""
+    bigrams: bool = False
+    """For texts: also use pairs of neighbouring words."""
     random_state: int | None = 0
 
     def __post_init__(self) -> None:
@@ -57,22 +59,24 @@ class Settings:
 
     def make(self, name: str) -> Any:
         """Return the score, propagator or regressor that the field `name` chooses."""
-        registry, options = _PARTS[name]
+        registry, options = _PLUGINS[name]
         return registry.make(getattr(self, name), getattr(self, options))
 
-    def as_json(self) -> dict[str, Any]:
-        """Describe the settings for a model file. Objects appear by name."""
+    def as_json(self, kind: str) -> dict[str, Any]:
+        """Describe the settings that made a model of this kind of input. Objects appear by name."""
         described = {field.name: getattr(self, field.name) for field in fields(self)}
-        for name, (registry, options) in _PARTS.items():
-            if (part := described[name]) is not None and not isinstance(part, str):
-                described[name] = registry.name_of(part) or part
-                described[options] = {**options_of(part), **(described[options] or {})} or None
+        for name, (registry, options) in _PLUGINS.items():
+            if (plugin := described[name]) is not None and not isinstance(plugin, str):
+                described[name] = registry.name_of(plugin) or plugin
+                described[options] = {**options_of(plugin), **(described[options] or {})} or None
+        if kind != "text":
+            del described["bigrams"]
         return {name: plain(value) for name, value in described.items()}
 
 
-def options_of(part: Any) -> dict[str, Any]:
-    """Return the settings of a part that is a dataclass."""
-    return asdict(part) if is_dataclass(part) and not isinstance(part, type) else {}
+def options_of(plugin: Any) -> dict[str, Any]:
+    """Return the settings of a plugin that is a dataclass."""
+    return asdict(plugin) if is_dataclass(plugin) and not isinstance(plugin, type) else {}
 
 
 def plain(value: Any) -> Any:

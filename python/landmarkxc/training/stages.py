@@ -6,7 +6,7 @@ import os
 import secrets
 from collections.abc import Callable, Hashable
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar
@@ -17,11 +17,10 @@ from scipy.sparse import csr_array, vstack
 from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.contracts import Context, Linear, Predictor, Propagation, Resolvable, Separable
 from landmarkxc.errors import SettingError
-from landmarkxc.features.matrix import Scaling
-from landmarkxc.features.text import Featuriser
+from landmarkxc.features.intake import Intake, Rows
 from landmarkxc.labels.parse import label_counts
 from landmarkxc.landmarks.select import select_landmarks
-from landmarkxc.model.linear import Part, Weights
+from landmarkxc.model.linear import NonLinear, Weights
 from landmarkxc.registry import PROPAGATORS, REGRESSORS, run_propagator, run_regressor, run_score
 from landmarkxc.training.combine import Blend, Fitted, combine, placing, updated
 from landmarkxc.training.settings import Settings, options_of, plain
@@ -42,8 +41,7 @@ class Corpus:
     X: csr_array
     Y: csr_array
     labels: tuple[str, ...] | None
-    scaling: Scaling = field(default_factory=Scaling)
-    featuriser: Featuriser | None = None
+    intake: Intake
     label_names: tuple[str, ...] | None = None
     name_rows: csr_array | None = None
     """Label names as rows of features: one more example for each column in `named`."""
@@ -57,6 +55,10 @@ class Corpus:
     def subset(self, rows: Array) -> Corpus:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, X=self.X[rows], Y=self.Y[rows], weights=weights)
+
+    def rows(self, chosen: Array) -> Rows:
+        """Return some rows as a model ranks them."""
+        return Rows(Csr.of(self.X[chosen]))
 
     def with_names(self) -> Corpus:
         """Append the name rows of the labels that these rows have."""
@@ -152,7 +154,9 @@ class Stages:
             found = self._propagation if rows is None else self._propagate(corpus, which)
             mapping = found.mapping
             if isinstance(mapping, Predictor):
-                mapping = Part(mapping, PROPAGATORS.name_of(self._settings.propagator), len(counts))
+                mapping = NonLinear(
+                    mapping, PROPAGATORS.name_of(self._settings.propagator), len(counts)
+                )
         return combine(
             direct=direct,
             landmark=landmark,
@@ -182,14 +186,13 @@ class Stages:
         return bool(columns.nnz == len(left) and np.allclose(columns.data, 1, atol=1e-3))
 
     def _identity(self, name: str) -> Hashable:
-        """Return a key that is equal for equal choices of a part."""
+        """Return a key that is equal for equal choices of a plugin."""
         settings = self._settings
         options = getattr(settings, f"{name.removesuffix('_func')}_options") or {}
         return _key(getattr(settings, name)), tuple((k, _key(options[k])) for k in sorted(options))
 
     def _cached(self, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
-        featuriser = self._corpus.featuriser
-        return self._run.cached((*key, self.context.seed, featuriser), compute)
+        return self._run.cached((*key, self.context.seed, self._corpus.intake), compute)
 
     def _select(self, score: Any) -> Array:
         settings, X, Y = self._settings, self._corpus.X, self._corpus.Y
@@ -258,7 +261,7 @@ class Stages:
                 found = run_regressor(regressor, X, Y, context)
             if isinstance(found, Linear):
                 return Fitted(Weights.of(found.weights, found.intercepts), labels)
-            return Fitted(Part(found, self._plugin(name), len(labels)), labels)
+            return Fitted(NonLinear(found, self._plugin(name), len(labels)), labels)
 
         def update(trial: Fitted, settled: Array) -> Fitted:
             return trial if settled.all() else updated(trial, fit(labels[~settled]))

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from landmarkxc._util.resources import thread_count
-from landmarkxc._util.sparse import Array, Csr, row_entries, transposed
-from landmarkxc.labels.table import Names, feature_name, status
+from landmarkxc._util.sparse import Array, row_entries, transposed
+from landmarkxc.features.intake import Rows
+from landmarkxc.model.ranking import Cut
 
 if TYPE_CHECKING:
-    from landmarkxc.model import Model
+    from landmarkxc.model.model import Model
 
 _DENSE_CELLS = 2**22  # rows x labels scored at a time
 
@@ -65,25 +66,27 @@ class Explainer:
     def __init__(
         self, model: Model, labels: str | Iterable[str] | None, n_jobs: int | None = None
     ) -> None:
-        self._model, self._names = model, Names(model)
+        self._model, self._table = model, model.table
         self._threads = thread_count(n_jobs)
         labels = [labels] if isinstance(labels, str) else labels
-        self._asked = None if labels is None else [self._names.find(label) for label in labels]
+        self._asked = None if labels is None else [self._table.find(label) for label in labels]
         self._weights = transposed(model.direct.matrix(), self._threads)
-        self._mixes = [transposed(term.mix.matrix(), self._threads) for term in model.terms]
+        self._mixes = [
+            transposed(route.mix.matrix(), self._threads) for route in model.scorer.routes
+        ]
 
     def rows(self, data: Any, k: int) -> Iterator[list[Explanation]]:
         """Yield each row's explanations."""
-        X = self._model.features(data, self._threads)
+        rows = self._model.rows(data, self._threads)
         step = max(1, _DENSE_CELLS // self._model.n_labels)
-        for start in range(0, X.shape[0], step):
-            yield from self._block(X.band(start, start + step), k)
+        for start in range(0, len(rows), step):
+            yield from self._block(rows.band(start, start + step), k)
 
-    def _block(self, X: Csr, k: int) -> Iterator[list[Explanation]]:
-        model = self._model
+    def _block(self, rows: Rows, k: int) -> Iterator[list[Explanation]]:
+        model, X = self._model, rows.X
         depth = min(k, model.n_labels) if self._asked is None else model.n_labels
-        top = model.rank(X, depth, n_jobs=self._threads)
-        outputs = [term.outputs(X, self._threads) for term in model.terms]
+        top = model.ranker.rank(rows, Cut(depth), self._threads)
+        outputs = [route.outputs(X, self._threads) for route in model.scorer.routes]
         for row, ranking in enumerate(top.indices):
             columns = ranking[ranking >= 0].tolist() if self._asked is None else self._asked
             features, found = row_entries(X, row), [output[row] for output in outputs]
@@ -97,33 +100,30 @@ class Explainer:
         ranking: Array,
         scores: Array,
     ) -> Explanation:
-        model, names = self._model, self._names
+        model, table = self._model, self._table
         ids, weights = row_entries(self._weights, column)
         shared, in_row, in_label = np.intersect1d(features[0], ids, True, return_indices=True)
         products = features[1][in_row].astype(np.float64) * weights[in_label]
 
         through: Counter[int] = Counter()
-        for term, mix, output in zip(model.terms, self._mixes, outputs, strict=True):
+        for route, mix, output in zip(model.scorer.routes, self._mixes, outputs, strict=True):
             sources, shares = row_entries(mix, column)
             values = output[sources].astype(np.float64) * shares
-            through.update(dict(zip(term.labels[sources].tolist(), values.tolist(), strict=True)))
+            through.update(dict(zip(route.labels[sources].tolist(), values.tolist(), strict=True)))
 
         intercept = float(model.direct.intercepts[column])
         raw = intercept + float(products.sum()) + sum(through.values())
         place = next(iter(np.flatnonzero(ranking == column).tolist()), None)
-        if place is not None:
-            score = float(scores[place])
-        else:
-            score = float(model.probabilities(np.asarray(raw))) if model.calibrated else raw
-        terms = [feature_name(model, feature) for feature in shared.tolist()]
+        score = model.link.reported(raw) if place is None else float(scores[place])
+        terms = [model.intake.feature_name(feature) for feature in shared.tolist()]
         return Explanation(
-            label=names.labels[column],
-            name=names.display[column],
+            label=table.labels[column],
+            name=table.display[column],
             score=score,
             raw=raw,
             rank=None if place is None else place + 1,
-            status=status(model, names, column),
+            status=table.status_of(column),
             intercept=intercept,
             features=_by_size(zip(terms, products.tolist(), strict=True)),
-            landmarks=_by_size((names.labels[c], value) for c, value in through.items()),
+            landmarks=_by_size((table.labels[c], value) for c, value in through.items()),
         )

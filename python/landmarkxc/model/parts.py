@@ -1,0 +1,30 @@
+"""Everything that a model holds, and that its file stores."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from landmarkxc._util.frozen import Frozen
+from landmarkxc._util.sparse import Array, Csr
+from landmarkxc.features.intake import Intake
+from landmarkxc.labels.table import LabelTable
+from landmarkxc.model.figures import Figures
+from landmarkxc.model.linear import LinearScorer
+from landmarkxc.model.link import Link
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Parts(Frozen):
+    """The fields of `Model`, which adds what can be done with them."""
+
+    intake: Intake
+    scorer: LinearScorer
+    link: Link
+    table: LabelTable
+    figures: Figures
+    landmarks: Array = field(default_factory=lambda: np.empty(0, np.int32))
+    """Columns, in order of selection."""
+    propagation: Csr | None = None
+    """Z as it was found, landmarks x labels."""
+    settings: dict[str, Any] = field(default_factory=dict)
