@@ -25,7 +25,9 @@ def content():
 def test_a_model_of_each_format_version_tags_as_it_did(version, kind):
     path = SAMPLES / f"format-{version}-{kind}.lxc"
     recorded = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
-    found = lx.load(path).tag(recorded["inputs"], k=2)
+    model = lx.load(path)
+    found = model.tag(recorded["inputs"], k=2)
+    assert lx.Model.from_bytes(model.to_bytes()).tag(recorded["inputs"], k=2) == found
     for row, wanted in zip(found, recorded["tags"], strict=True):
         assert dict(row) == pytest.approx(dict(wanted), abs=1e-4)
 
@@ -99,7 +101,8 @@ def test_a_newer_version_asks_for_an_upgrade(content):
 )
 @pytest.mark.parametrize("kind", ["text", "dense"])
 def test_an_inconsistent_array_is_refused_despite_a_valid_checksum(kind, change):
-    arrays = container.unpack((SAMPLES / f"format-1-{kind}.lxc").read_bytes())
+    arrays = container.unpack(lx.load(SAMPLES / f"format-1-{kind}.lxc").to_bytes())
+    lx.Model.from_bytes(container.pack(arrays))
     optional = {"labels.ids", "labels.names"} if change is None else set()
     for name in arrays.keys() - optional:
         changed = {key: array for key, array in arrays.items() if key != name}
@@ -114,7 +117,7 @@ def test_an_inconsistent_array_is_refused_despite_a_valid_checksum(kind, change)
     [("weights.gaps", 200), ("landmarks.labels", 200), ("weights.steps", np.nan)],
 )
 def test_values_out_of_range_are_refused(content, name, value):
-    arrays = container.unpack(content)
+    arrays = container.unpack(lx.Model.from_bytes(content).to_bytes())
     arrays[name][0] = value
     with pytest.raises(lx.ModelFileError, match=name.partition(".")[0]):
         lx.Model.from_bytes(container.pack(arrays))

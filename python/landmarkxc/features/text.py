@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
+import msgspec
 import numpy as np
 
 from landmarkxc import _core
@@ -21,6 +22,14 @@ _TITLE_WEIGHT = 2.5
 _MOST_TEXTS_FOR_SINGLES = 250_000
 
 
+class TextRules(msgspec.Struct, frozen=True):
+    """How a text becomes terms. A model keeps the rules that it was trained with."""
+
+    bigrams: bool
+    title_weight: Annotated[float, msgspec.Meta(ge=1, le=1000)]
+    """Times that a word of the title counts."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Featuriser(Frozen):
     """The terms that training texts held, and their weights."""
@@ -31,8 +40,7 @@ class Featuriser(Frozen):
     """One uint8 for each term, in eighths."""
     rare_idf: int
     """The cap on `idf`, and the weight of unknown terms in a row's length."""
-    bigrams: bool
-    title_weight: float
+    rules: TextRules
 
     kind: ClassVar[str] = "text"
 
@@ -48,7 +56,7 @@ class Featuriser(Frozen):
         rare = max(min_count, len(held) // 20_000)
         counts = np.pad(counts, (0, 1)).clip(min=rare)
         idf = np.rint((1 + np.log((1 + len(held)) / (1 + counts))) / _IDF_STEP).astype(np.uint8)
-        return cls(terms, idf[:-1], int(idf[-1]), bigrams, _TITLE_WEIGHT)
+        return cls(terms, idf[:-1], int(idf[-1]), TextRules(bigrams, _TITLE_WEIGHT))
 
     def transform(self, texts: Iterable[str], n_threads: int = 1, *, sort: bool = False) -> Csr:
         """Return a row for each text, empty where no word is known. `sort` orders its ids."""
@@ -82,8 +90,8 @@ class Featuriser(Frozen):
 
     @cached_property
     def _native(self) -> _core.text.Featuriser:
-        weights = (self.title_weight, self.rare_idf * _IDF_STEP)
-        return _core.text.Featuriser(self.terms, self.idf * _IDF_STEP, self.bigrams, *weights)
+        weights = (self.rules.title_weight, self.rare_idf * _IDF_STEP)
+        return _core.text.Featuriser(self.terms, self.idf * _IDF_STEP, self.rules.bigrams, *weights)
 
 
 def as_texts(texts: Any) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LONGEST_HEADER = 2**24
 
 _KEY = "landmarkxc"

@@ -14,7 +14,7 @@ import numpy as np
 from landmarkxc.errors import ModelFileError
 from landmarkxc.features.intake import Intake
 from landmarkxc.features.matrix import Scaling
-from landmarkxc.features.text import Featuriser
+from landmarkxc.features.text import Featuriser, TextRules
 from landmarkxc.labels.table import LabelTable, Status
 from landmarkxc.model import container
 from landmarkxc.model.arrays import Reader, Writer, narrowest, require
@@ -28,10 +28,14 @@ _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 _Factor = Annotated[float, msgspec.Meta(ge=1, le=1000)]
 
 
-class _Text(msgspec.Struct):
+class _Text(msgspec.Struct, tag="text"):
     rare_idf: Annotated[int, msgspec.Meta(ge=1, le=255)]
-    bigrams: bool
-    title_weight: _Factor
+    rules: TextRules
+
+
+class _Matrix(msgspec.Struct, tag="features"):
+    unit_rows: bool
+    power: Annotated[float, msgspec.Meta(ge=0.5, le=1, multiple_of=0.25)]
 
 
 class _Plugin(msgspec.Struct):
@@ -56,12 +60,11 @@ class _Manifest(msgspec.Struct):
     n_rows: _Count
     calibrated: bool
     bend: tuple[Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)], _Factor]
-    unit_rows: bool
-    power: Annotated[float, msgspec.Meta(ge=0.5, le=1, multiple_of=0.25)]
-    text: _Text | None
-    terms: list[_Route]
+    intake: _Text | _Matrix
+    routes: list[_Route]
     settings: dict[str, Any]
-    info: Figures
+    reading: dict[str, Any]
+    figures: Figures
     edits: _Edits
 
 
@@ -69,35 +72,26 @@ def encode(parts: Parts) -> bytes:
     """Return the content of a model's file."""
     out, table, scorer = Writer(), parts.table, parts.scorer
     out.weights("weights", scorer.direct)
-    scaling = parts.intake if isinstance(parts.intake, Scaling) else Scaling(0)
     out.arrays |= {
         "labels.counts": narrowest(table.counts),
-        "labels.active": table.active,
+        "labels.status": table.status,
         "landmarks.labels": narrowest(parts.landmarks),
-        "scaling.centres": scaling.centres.astype(np.float64),
-        "scaling.factors": scaling.factors.astype(np.float64),
     }
     if parts.propagation is not None:
         out.matrix("landmarks.propagation", parts.propagation)
     for name, strings in (("labels.ids", table.ids), ("labels.names", table.names)):
         if strings is not None:
             out.json(name, strings)
-    text = None
-    if isinstance(words := parts.intake, Featuriser):
-        out.arrays["vocabulary.terms"] = np.frombuffer(words.terms, np.uint8)
-        out.arrays["vocabulary.idf"] = words.idf
-        text = _Text(words.rare_idf, words.bigrams, words.title_weight)
     manifest = _Manifest(
         scorer.n_features,
         scorer.n_labels,
         table.n_rows,
         parts.link.calibrated,
         parts.link.bend,
-        scaling.unit_rows,
-        scaling.power,
-        text,
-        [_write_route(out, f"terms.{at}", route) for at, route in enumerate(scorer.routes)],
+        _write_intake(out, parts.intake),
+        [_write_route(out, f"routes.{at}", route) for at, route in enumerate(scorer.routes)],
         parts.settings,
+        parts.reading,
         parts.figures,
         _Edits(table.renamed, list(table.retired)),
     )
@@ -121,53 +115,59 @@ def decode(content: bytes) -> Parts:
     if "landmarks.propagation.values" in stored.arrays:
         propagation = stored.matrix("landmarks.propagation", len(landmarks), n_labels, "f4")
     routes = tuple(
-        _read_route(stored, f"terms.{at}", route, n_features, n_labels)
-        for at, route in enumerate(manifest.terms)
+        _read_route(stored, f"routes.{at}", route, n_features, n_labels)
+        for at, route in enumerate(manifest.routes)
     )
     parts = Parts(
-        _read_intake(stored, manifest),
+        _read_intake(stored, manifest.intake, n_features),
         LinearScorer(stored.weights("weights", n_features, n_labels), routes),
         Link(manifest.calibrated, manifest.bend),
         _read_table(stored, manifest),
-        manifest.info,
+        manifest.figures,
         landmarks,
         propagation,
         manifest.settings,
+        manifest.reading,
     )
     require(not stored.arrays, next(iter(stored.arrays), ""), "belongs to no part")
     return parts
 
 
-def _read_intake(stored: Reader, manifest: _Manifest) -> Intake:
-    n_features = manifest.n_features
+def _write_intake(out: Writer, intake: Intake) -> _Text | _Matrix:
+    if isinstance(intake, Featuriser):
+        out.arrays["terms.spellings"] = np.frombuffer(intake.terms, np.uint8)
+        out.arrays["terms.idf"] = intake.idf
+        return _Text(intake.rare_idf, intake.rules)
+    assert isinstance(intake, Scaling)
+    out.arrays["scaling.centres"] = intake.centres.astype(np.float64)
+    out.arrays["scaling.factors"] = intake.factors.astype(np.float64)
+    return _Matrix(intake.unit_rows, intake.power)
+
+
+def _read_intake(stored: Reader, entry: _Text | _Matrix, n_features: int) -> Intake:
+    if isinstance(entry, _Text):
+        terms = stored.array("terms.spellings", "u1").tobytes()
+        whole = terms.count(b"\n") == n_features and terms[-1:] in (b"", b"\n")
+        require(whole, "terms.spellings", "has the wrong length")
+        idf = stored.array("terms.idf", "u1", n_features)
+        return Featuriser(terms, idf, entry.rare_idf, entry.rules)
     centres, factors = (stored.array(f"scaling.{name}", "f8") for name in ("centres", "factors"))
     require({len(centres), len(factors)} <= {0, n_features}, "scaling", "has the wrong length")
-    if manifest.text is not None:
-        return _read_featuriser(stored, manifest.text, n_features)
-    return Scaling(n_features, centres, factors, manifest.unit_rows, manifest.power)
+    return Scaling(n_features, centres, factors, entry.unit_rows, entry.power)
 
 
 def _read_table(stored: Reader, manifest: _Manifest) -> LabelTable:
     n_labels = manifest.n_labels
     ids = stored.strings("labels.ids", n_labels)
     require(ids is None or len(set(ids)) == n_labels, "labels.ids", "repeats a label")
-    active = stored.array("labels.active", "b1", n_labels)
     return LabelTable(
         stored.ids("labels.counts", n_labels, manifest.n_rows + 1),
         manifest.n_rows,
-        np.where(active, Status.ACTIVE, Status.UNTRAINED).astype(np.uint8),
+        stored.ids("labels.status", n_labels, len(Status)).astype(np.uint8),
         ids,
         stored.strings("labels.names", n_labels),
         manifest.edits.renamed,
     ).retiring(set(manifest.edits.retired))
-
-
-def _read_featuriser(stored: Reader, text: _Text, n_features: int) -> Featuriser:
-    terms = stored.array("vocabulary.terms", "u1").tobytes()
-    whole = terms.count(b"\n") == n_features and terms[-1:] in (b"", b"\n")
-    require(whole, "vocabulary.terms", "has the wrong length")
-    idf = stored.array("vocabulary.idf", "u1", n_features)
-    return Featuriser(terms, idf, **msgspec.structs.asdict(text))
 
 
 def _write_plugin(out: Writer, name: str, fitted: NonLinear) -> _Plugin:

@@ -28,3 +28,5 @@ class Parts(Frozen):
     propagation: Csr | None = None
     """Z as it was found, landmarks x labels."""
     settings: dict[str, Any] = field(default_factory=dict)
+    reading: dict[str, Any] = field(default_factory=dict)
+    """How the training files were read, so that later files are read the same way."""
