@@ -6,7 +6,7 @@ from landmarkxc import SettingError
 from landmarkxc.landmarks.select import select_landmarks
 
 
-def plain_greedy(Y, k, scores, diversity, score_weight, graph_weight):
+def plain_greedy(Y, k, scores, diversity, score_weight, graph_weight, root):
     """Evaluates the whole objective for every candidate."""
     centred = Y - Y.mean(axis=0)
     covariance = centred.T @ centred
@@ -15,10 +15,12 @@ def plain_greedy(Y, k, scores, diversity, score_weight, graph_weight):
     w /= w.sum(axis=1).max()
     np.fill_diagonal(w, 0)
 
+    shares = (scores / scores.max()) ** (0.5 if root else 1)
+
     def objective(chosen):
         inside = np.isin(np.arange(len(w)), chosen)
         graph = w[~inside][:, inside].sum() - diversity * w[inside][:, inside].sum()
-        return graph_weight * graph + score_weight * np.sqrt(scores / scores.max())[inside].sum()
+        return graph_weight * graph + score_weight * shares[inside].sum()
 
     chosen = []
     for _ in range(k):
@@ -27,13 +29,16 @@ def plain_greedy(Y, k, scores, diversity, score_weight, graph_weight):
     return chosen
 
 
+@pytest.mark.parametrize("root", [True, False])
 @pytest.mark.parametrize("weights", [(1, 1, 1), (0, 0.1, 1), (5, 0.01, 2), (1, 1, 0), (1, 0, 1)])
-def test_matches_plain_greedy(weights):
+def test_matches_plain_greedy(weights, root):
     random = np.random.default_rng(1)
     Y = (random.normal(size=(400, 4)) @ random.normal(size=(4, 30)) > 2).astype(float)
     Y[0] = 1  # no label is constant
     scores = random.random(30)
-    options = dict(zip(("diversity", "score_weight", "graph_weight"), weights, strict=True))
+    options = dict(
+        zip(("diversity", "score_weight", "graph_weight"), weights, strict=True), root=root
+    )
     found = select_landmarks(csr_array(Y), 25, scores, n_threads=2, **options)
     assert found.dtype == np.int32
     assert found.tolist() == plain_greedy(Y, 25, scores, **options)

@@ -1,21 +1,26 @@
 """Jobs over many files, and training, on executors and on real Dask worker processes."""
 
 import json
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 import pytest
+from dask.system import CPU_COUNT
 from distributed import LocalCluster
 from distributed.diagnostics.plugin import SchedulerPlugin
 
 import helpdesk
 import landmarkxc as lx
+from generated import long_tail
 from landmarkxc.cli import main
 from landmarkxc.cluster import dask_executor
 from landmarkxc.serving.folders import tag_files
 from landmarkxc.serving.stream import TagOptions, tag_file
 from landmarkxc.training.calibrate import Level
+from landmarkxc.training.shard import fit_sharded
 
 
 @pytest.fixture
@@ -129,6 +134,22 @@ def test_training_survives_a_killed_worker(tmp_path, url_that_loses_a_worker):
     assert main([*train, str(tmp_path / "local")]) == 0
     assert main([*train, str(tmp_path / "dask"), "--scheduler", url_that_loses_a_worker]) == 0
     assert (tmp_path / "dask").read_bytes() == (tmp_path / "local").read_bytes()
+
+
+@pytest.mark.parametrize(("n_jobs", "expected"), [(None, CPU_COUNT), (-1, CPU_COUNT), (7, 7)])
+def test_workers_train_on_their_cores_or_as_asked(cluster, n_jobs, expected):
+    class ReportsThreads:
+        def label_costs(self, counts):
+            return np.ones(len(counts))
+
+        def fit(self, X, Y, context):
+            assert os.environ["OMP_NUM_THREADS"] == "1"
+            shape = X.shape[1], Y.shape[1]
+            return lx.Linear(np.zeros(shape), np.full(Y.shape[1], context.n_threads))
+
+    with dask_executor(cluster.scheduler_address) as executor:
+        found = fit_sharded(ReportsThreads(), *long_tail(), lx.Context(), executor, None, n_jobs)
+    assert set(found.intercepts) == {expected}
 
 
 def test_bad_address_is_a_setting_error():

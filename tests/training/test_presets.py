@@ -2,11 +2,26 @@ import numpy as np
 import pytest
 
 import landmarkxc as lx
-from generated import problem, reference
+from generated import long_tail, problem, reference
+from landmarkxc.landmarks.scores import g2
+from landmarkxc.landmarks.select import select_landmarks
 
 
 def paper(**overrides):
     return lx.LandmarkClassifier.from_preset("paper", **overrides)
+
+
+def test_paper_selects_by_the_plain_sums_of_equation_6():
+    X, Y = long_tail()
+    X = X.sign()
+    sums = g2(X, Y, shrink=0)
+    linear = select_landmarks(Y, 30, sums, root=False).tolist()
+    assert linear != select_landmarks(Y, 30, sums).tolist()
+    assert linear != select_landmarks(Y, 30, g2(X, Y), root=False).tolist()
+    for score in ("auto", lambda X, Y: sums):
+        assert paper(n_landmarks=30, score_func=score).fit(X, Y).landmarks_.tolist() == linear
+    tempered = paper(n_landmarks=30, temper_scores=True).fit(X, Y)
+    assert tempered.landmarks_.tolist() == select_landmarks(Y, 30, g2(X, Y)).tolist()
 
 
 def test_all_outliers_with_equal_penalties_are_ridge_on_all_labels():

@@ -37,6 +37,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     diversity: float = Settings.diversity
     score_weight: float = Settings.score_weight
     graph_weight: float = Settings.graph_weight
+    temper_scores: bool = Settings.temper_scores
     propagator: Any = Settings.propagator
     regressor: Any = Settings.regressor
     outlier_regressor: Any = Settings.outlier_regressor

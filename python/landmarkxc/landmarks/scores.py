@@ -6,6 +6,7 @@ correlates perfectly with its row's rare words. `shrink=0` gives the plain sums.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from landmarkxc import _core
 from landmarkxc._util.checks import require_non_negative
 from landmarkxc._util.sparse import Array, is_dense
-from landmarkxc.contracts import Context
+from landmarkxc.contracts import Context, Score
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -55,6 +56,11 @@ def auto(
 ) -> Array:
     """G² for binary features and word weights, Fisher's Z for dense or signed ones."""
     return _summed("g2" if _is_discrete(X) else "fisher_z", X, Y, shrink, context)
+
+
+def unshrunk(score: Score) -> Score:
+    """Make a built-in score give its plain sums. Any other, or one with options, stays as it is."""
+    return partial(score, shrink=0) if score in (auto, g2, chi2, fisher_z, t) else score
 
 
 def _is_discrete(X: csr_array) -> bool:

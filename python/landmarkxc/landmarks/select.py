@@ -27,6 +27,7 @@ def select_landmarks(
     diversity: float = 1.0,
     score_weight: float = 1.0,
     graph_weight: float = 1.0,
+    root: bool = True,
     n_threads: int = 1,
 ) -> Array:
     """Return min(k, labels) distinct columns of `Y` in order of selection, as int32.
@@ -35,7 +36,8 @@ def select_landmarks(
     `cut` sums the edges from landmarks to other labels and `inside` those between landmarks, in
     both directions. `diversity` is the paper's lambda and `score_weight` its gamma. An edge is a
     positive, shrunken correlation. Each term is scaled to at most 1 for one label. Labels that are
-    never or always on come last.
+    never or always on come last. With `root`, a label counts with the square root of its score;
+    without it, with the score itself, as in the paper's equation 6.
     """
     if not isinstance(k, Integral) or k < 0:
         raise SettingError(f"n_landmarks must be an integer of at least 0, not {k!r}")
@@ -49,8 +51,9 @@ def select_landmarks(
     per_edge = graph_weight / ((degrees + spread * scales**2).max(initial=0) or 1)
     gains = per_edge * degrees
     if label_scores is not None:
+        shares = label_scores / (label_scores.max(initial=0) or 1)
         # The root keeps a few very frequent labels from flattening all other scores.
-        gains += score_weight * np.sqrt(label_scores / (label_scores.max(initial=0) or 1))
+        gains += score_weight * (np.sqrt(shares) if root else shares)
     gains[spread == 0] = -np.inf
     # An edge to a landmark leaves the cut, is not won for it, and counts twice inside.
     penalty = 2 * (1 + diversity) * per_edge

@@ -5,6 +5,7 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "paper": {
+        "temper_scores": False,
         "regressor": "ridge",
         "outlier_regressor": "ridge",
         "calibrate": False,

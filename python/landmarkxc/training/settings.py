@@ -34,6 +34,8 @@ class Settings:
     score_weight: float = 1.0
     """The paper's gamma."""
     graph_weight: float = 1.0
+    temper_scores: bool = True
+    """Shrink the built-in scores of rare labels, and select by the root. The paper does neither."""
     propagator: Any = "admm"
     regressor: Any = "auto"
     outlier_regressor: Any = "auto"

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import os
+import sys
 import tempfile
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -30,10 +33,12 @@ def fit_sharded(
     context: Context,
     executor: Executor,
     scratch: str | os.PathLike[str] | None,
+    n_jobs: int | None = None,
 ) -> Linear:
     """Give the result of a local fit. Workers read the data from a folder under `scratch`.
 
     Tasks carry a path and a range, so a scheduler can rerun one whose worker died.
+    `n_jobs` is each task's threads, by default its worker's CPUs.
     """
     totals = np.cumsum(regressor.label_costs(label_counts(Y)))
     # Each shard indexes X anew, so it should have at least as much work as X has rows.
@@ -47,7 +52,7 @@ def fit_sharded(
                 np.save(folder / f"{prefix}.{field}.npy", getattr(matrix, field))
         remote = replace(context, progress=None)
         futures = [
-            executor.submit(_fit_shard, regressor, folder, start, stop, remote)
+            executor.submit(_fit_shard, regressor, folder, start, stop, remote, n_jobs)
             for start, stop in pairwise(edges)
         ]
         shards: list[Linear] = []
@@ -68,14 +73,28 @@ def _mapped(folder: Path, prefix: str) -> csr_array:
     return Csr(arrays[0], arrays[1], arrays[2], (int(shape[0]), int(shape[1]))).to_scipy()
 
 
+def _task_threads(n_jobs: int | None) -> int:
+    """Resolve `n_jobs` on a worker.
+
+    Dask sets OMP_NUM_THREADS=1 in every worker, which says nothing of the user's wishes. There,
+    the worker's CPUs are shared among the tasks that it runs at once.
+    """
+    if (n_jobs is None or n_jobs < 0) and (dask := sys.modules.get("distributed")):
+        with suppress(ValueError):  # Dask is loaded, but this is another executor's task
+            at_once: int = dask.get_worker().state.nthreads
+            cpus: int = sys.modules["dask.system"].CPU_COUNT + 1 + (n_jobs or -1)
+            return max(1, math.ceil(cpus / at_once))
+    return thread_count(n_jobs)
+
+
 def _fit_shard(
-    regressor: Regressor, folder: Path, start: int, stop: int, context: Context
+    regressor: Regressor, folder: Path, start: int, stop: int, context: Context, n_jobs: int | None
 ) -> Linear:
     if not folder.is_dir():
         raise SettingError(
             f"a worker cannot see {folder}; set scratch (--scratch) to a folder that all share"
         )
-    context = replace(context, n_threads=thread_count(None))
+    context = replace(context, n_threads=_task_threads(n_jobs))
     X, Y = _mapped(folder, "X"), _mapped(folder, "Y")[:, start:stop]
     fitted = run_regressor(regressor, X, Y, context)
     assert isinstance(fitted, Linear)

@@ -19,6 +19,7 @@ from landmarkxc.contracts import Context, Linear, Predictor, Propagation, Resolv
 from landmarkxc.errors import SettingError
 from landmarkxc.features.intake import Intake, Rows
 from landmarkxc.labels.parse import label_counts
+from landmarkxc.landmarks.scores import unshrunk
 from landmarkxc.landmarks.select import select_landmarks
 from landmarkxc.model.linear import NonLinear, Weights
 from landmarkxc.registry import PROPAGATORS, REGRESSORS, run_propagator, run_regressor, run_score
@@ -82,6 +83,8 @@ class Run:
     scratch: str | os.PathLike[str] | None
     progress: Callable[[str, float], None] | None
     cache: dict[Any, Any] | None
+    n_jobs: int | None = None
+    """The threads as the caller gave them, which an executor's workers resolve for themselves."""
 
     def report(self, stage: str, share: float) -> None:
         if self.progress is not None:
@@ -196,7 +199,9 @@ class Stages:
 
     def _select(self, score: Any) -> Array:
         settings, X, Y = self._settings, self._corpus.X, self._corpus.Y
-        key = ("score", self._identity("score_func"))
+        key = ("score", self._identity("score_func"), settings.temper_scores)
+        if not settings.temper_scores:
+            score = unshrunk(score)
         scores = None
         if settings.n_landmarks and settings.score_weight:
             scores = self._cached(key, partial(run_score, score, X, Y, self.context))
@@ -204,7 +209,12 @@ class Stages:
             name: getattr(settings, name) for name in ("diversity", "score_weight", "graph_weight")
         }
         choose = partial(
-            select_landmarks, Y, settings.n_landmarks, scores, n_threads=self._run.n_threads
+            select_landmarks,
+            Y,
+            settings.n_landmarks,
+            scores,
+            root=settings.temper_scores,
+            n_threads=self._run.n_threads,
         )
         return self._cached(
             ("select", key, settings.n_landmarks, *weights.values()), partial(choose, **weights)
@@ -256,7 +266,7 @@ class Stages:
             X, Y = corpus.X, _columns(corpus.Y, labels)
             found: Linear | Predictor
             if run.executor is not None and isinstance(regressor, Separable):
-                found = fit_sharded(regressor, X, Y, context, run.executor, run.scratch)
+                found = fit_sharded(regressor, X, Y, context, run.executor, run.scratch, run.n_jobs)
             else:
                 found = run_regressor(regressor, X, Y, context)
             if isinstance(found, Linear):
