@@ -1,6 +1,8 @@
 """Generated documents and the models trained on them, made once for all interface tests."""
 
 import json
+import random
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -8,15 +10,41 @@ import numpy as np
 import landmarkxc as lx
 from landmarkxc.demo import generate
 
-TEXTS, LABELS = generate(1500, seed=1)
-NEW_TEXTS, NEW_LABELS = generate(300, seed=2)
+
+def messages(n_rows, seed):
+    """The demo's messages, each signed with one of many made-up names.
+
+    Real text has thousands of rare words, and it is those that get it the screened regressor.
+    """
+    texts, label_lists = generate(n_rows, seed)
+    rng = random.Random(seed)
+    syllables = [a + b for a in "bdgkmn" for b in "aeiou"]
+    names = [f"{a}{b}x" for a in syllables for b in syllables[:9]]
+    return [f"{text} {rng.choice(names)}" for text in texts], label_lists
+
+
+TEXTS, LABELS = messages(2500, seed=1)
+NEW_TEXTS, NEW_LABELS = messages(300, seed=2)
 # The landmark model differs from the direct one, so scores travel through the landmarks.
 THROUGH_LANDMARKS = {"regressor": "ridge", "outlier_regressor": "screened", "calibrate": False}
 
 
 @cache
 def model(**settings):
-    return lx.Tagger(**{"n_landmarks": 6, **settings}).fit(TEXTS, LABELS).model_
+    fitted = lx.Tagger(**{"n_landmarks": 6, **settings}).fit(TEXTS, LABELS).model_
+    if not settings:
+        assert fitted.info["regressors"]["outlier_regressor"]["name"] == "screened"
+    return fitted
+
+
+class CountingPool(ThreadPoolExecutor):
+    """Shows whether training shared out any work."""
+
+    n_tasks = 0
+
+    def submit(self, *call):
+        self.n_tasks += 1
+        return super().submit(*call)
 
 
 def features(n_rows=400, n_features=30, n_labels=8, seed=0):

@@ -95,7 +95,7 @@ def test_a_failure_is_one_line_and_changes_no_file(cli, line, status, message):
 def test_train_on_several_files_equals_the_tagger(cli):
     write_jsonl(Path("a.jsonl"), TEXTS[:500], LABELS[:500])
     write_jsonl(Path("b.jsonl"), TEXTS[500:], LABELS[500:])
-    assert "1,500 rows" in cli("train a.jsonl -o m.lxc b.jsonl --landmarks 6")
+    assert "2,500 rows" in cli("train a.jsonl -o m.lxc b.jsonl --landmarks 6")
     assert lx.load("m.lxc").checksum == helpdesk.model().checksum
 
 

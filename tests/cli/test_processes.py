@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+import helpdesk
 import landmarkxc as lx
 from generated import embeddings, long_tail
 from landmarkxc import _core
@@ -38,13 +39,14 @@ def test_model_bytes_do_not_depend_on_threads(preset, data):
 
 
 def test_text_model_bytes_depend_on_the_seed_and_not_on_threads_or_executors():
-    texts, labels = generate(4000, 0)
+    texts, labels = helpdesk.TEXTS, helpdesk.LABELS
 
     def trained(executor=None, **settings):
         return lx.Tagger(**settings).fit(texts, labels, executor=executor).model_.to_bytes()
 
-    with ThreadPoolExecutor(2) as pool:
+    with helpdesk.CountingPool(2) as pool:
         assert trained(n_jobs=1) == trained(n_jobs=3) == trained(pool) != trained(random_state=1)
+    assert pool.n_tasks >= 4
 
 
 def test_one_model_serves_many_threads():

@@ -1,5 +1,4 @@
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import numpy as np
@@ -96,8 +95,9 @@ def test_validation_rows_may_have_unseen_labels():
 
 
 def test_an_executor_gives_the_same_model():
-    with ThreadPoolExecutor(2) as pool:
+    with helpdesk.CountingPool(2) as pool:
         tagger = lx.Tagger(n_landmarks=6).fit(TEXTS, LABELS, executor=pool)
+    assert pool.n_tasks >= 4
     assert tagger.model_.to_bytes() == helpdesk.model().to_bytes()
 
 

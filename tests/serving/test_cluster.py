@@ -130,7 +130,7 @@ def test_tagging_survives_a_killed_worker(sources, tmp_path, url_that_loses_a_wo
 
 def test_training_survives_a_killed_worker(tmp_path, url_that_loses_a_worker):
     data = helpdesk.write_jsonl(tmp_path / "docs.jsonl", helpdesk.TEXTS, helpdesk.LABELS)
-    train = ["train", str(data), "--regressor", "screened", "--outlier-regressor", "screened", "-o"]
+    train = ["train", str(data), "-o"]
     assert main([*train, str(tmp_path / "local")]) == 0
     assert main([*train, str(tmp_path / "dask"), "--scheduler", url_that_loses_a_worker]) == 0
     assert (tmp_path / "dask").read_bytes() == (tmp_path / "local").read_bytes()
