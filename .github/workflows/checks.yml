@@ -31,7 +31,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        steps: [wheel no-avx, git, oldest, sanitizers, neon]
+        steps: [wheel no-avx, git, oldest, sanitizers, neon, cross]
     steps:
       - uses: actions/checkout@v5
         with:
