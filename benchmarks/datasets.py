@@ -6,16 +6,18 @@
 import gzip
 import json
 import os
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 WORK = Path(__file__).resolve().parent.parent / "build" / "benchmarks"
-TEN_TIMES = "tib-sid-x10"
 DENSE = "stackexchange-svd"
+COPIES = {"tib-sid-x10": 10, "tib-sid-x30": 30}
 TITLES = {
     "tib-sid": "TIB-SID",
+    "finna-en": "Finna titles",
     "stackexchange": "Stack Exchange",
     "bibtex": "Bibtex",
     "delicious": "Delicious",
@@ -23,26 +25,49 @@ TITLES = {
     "mediamill-sample": "Mediamill sample",
     DENSE: "Stack Exchange, dense",
     "cooking": "Cooking",
-    TEN_TIMES: "Ten times TIB-SID",
+    "fao780": "FAO-780",
+    "fao780-50": "FAO-780, first 50 rows",
+    "pubmedqa": "PubMedQA",
+    "tib-sid-x10": "Ten times TIB-SID",
+    "tib-sid-x30": "Thirty times TIB-SID",
 }
-FEATURE_SETS = tuple(TITLES)[:7]
-TEXT_SETS = ("tib-sid", "stackexchange", "cooking")
+FEATURE_SETS = tuple(TITLES)[:8]
+TEXT_SETS = ("fao780", "fao780-50", "pubmedqa", "tib-sid", "finna-en", "stackexchange", "cooking")
+# Sets that train on the first rows of another: its folder, and how many.
+_HEADS = {"fao780-50": ("fao780", 50)}
+_VOCABULARIES = {
+    "fao780": "agrovoc.rdf.gz",
+    "pubmedqa": "vocabulary.tsv.gz",
+    "tib-sid": "vocabulary.tsv.gz",
+    "finna-en": "vocabulary.tsv.gz",
+}
 _PARTS = ("X_train", "Y_train", "X_test", "Y_test")
+
+
+def folder_of(name):
+    return _HEADS[name][0] if name in _HEADS else name
 
 
 def files(name, data_dir):
     """Return the paths of a set's training and test files."""
     suffix = "jsonl.gz" if name in TEXT_SETS else "txt.gz"
     test = "dev" if name == "tib-sid" else "test"
-    return Path(data_dir, name, f"train.{suffix}"), Path(data_dir, name, f"{test}.{suffix}")
+    return tuple(Path(data_dir, folder_of(name), f"{part}.{suffix}") for part in ("train", test))
+
+
+def vocabulary_file(name, data_dir):
+    """Return the path of a set's vocabulary, or None where it has none."""
+    folder = folder_of(name)
+    return Path(data_dir, folder, _VOCABULARIES[folder]) if folder in _VOCABULARIES else None
 
 
 def load_texts(name, data_dir):
     """Return (train texts, train label lists, test texts, test label lists)."""
     parts = []
-    for path in files(name, data_dir):
+    limits = _HEADS[name][1] if name in _HEADS else None, None
+    for path, limit in zip(files(name, data_dir), limits, strict=True):
         with gzip.open(path, "rt", encoding="utf-8") as lines:
-            rows = [json.loads(line) for line in lines]
+            rows = [json.loads(line) for line in islice(lines, limit)]
         parts += [[row["text"] for row in rows], [row["labels"] for row in rows]]
     return tuple(parts)
 
@@ -56,8 +81,8 @@ def load(name, data_dir, work_dir=WORK):
     folder = Path(work_dir, "data", name)
     paths = [folder / f"{part}.npz" for part in _PARTS]
     if not all(path.exists() for path in paths):
-        if name == TEN_TIMES:
-            parts = ten_times(*load("tib-sid", data_dir, work_dir))
+        if name in COPIES:
+            parts = stacked(*load("tib-sid", data_dir, work_dir), COPIES[name])
         elif name == DENSE:
             parts = _projected(*load("stackexchange", data_dir, work_dir))
         elif name in TEXT_SETS:
@@ -91,11 +116,11 @@ def indicator(label_lists, columns):
     return _canonical(binarizer.fit_transform(label_lists))
 
 
-def ten_times(X_train, Y_train, X_test, Y_test, copies=10):
+def stacked(X_train, Y_train, X_test, Y_test, copies):
     """Stack copies that each have their own labels and rare features, and share the common ones.
 
     In each copy, features in 20 or more rows are permuted within bands of similar frequency rank.
-    Every tenth test row of each copy is kept.
+    One in `copies` of each copy's test rows is kept.
     """
     rng = np.random.default_rng(0)
     counts = np.bincount(X_train.indices, minlength=X_train.shape[1])

@@ -8,16 +8,25 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 import datasets
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 HERE = Path(__file__).resolve().parent
 OURS = "landmarkxc"
 COMMAND = [sys.executable, "-m", OURS]
+_ZSTD_LEVEL = 6  # that of our model files
 # The arguments of each `pip install`. PECOS declares PyTorch, which its linear models never use.
 _INSTALLS = {
     "pecos": [["numpy<2", "scipy<1.14", "scikit-learn"], ["--no-deps", "libpecos==1.2.8"]],
     "napkinxc": [["napkinxc==0.7.2", "scipy"]],
     "omikuji": [["omikuji==0.5.2", "numpy", "scipy"]],
+    "annif": [["annif[omikuji]~=1.5.0"]],
     "libmultilabel": [["libmultilabel==0.10.0"]],
 }
 
@@ -40,7 +49,7 @@ def options(description, needs_data=True, **choices):
             nargs="*",
             choices=list(values),
             default=list(values),
-            help="default: all; name none to rewrite the tables from stored results",
+            help="name none to rewrite the tables from stored results",
         )
     return parser
 
@@ -73,7 +82,7 @@ def interpreter(system, work_dir):
 
 
 def measure(*command, cap=0):
-    """Run a command; return its `seconds` and `peak_bytes`, or None if it took over `cap` s."""
+    """Run a command; return its seconds, CPU seconds and peak bytes, or None after `cap` s."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "usage.json")
         launcher = [sys.executable, HERE / "timing.py", report, cap, *command]
@@ -86,14 +95,37 @@ def measure(*command, cap=0):
     raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{output.stderr[-4000:]}")
 
 
+def best_usage(*command, cap=0, budget=2.0, repeats=3):
+    """Like `measure`, but a quick command is run again, and its shortest run counts."""
+    runs = [measure(*command, cap=cap)]
+    while runs[-1] and len(runs) < repeats and (len(runs) + 1) * runs[-1]["seconds"] < budget:
+        runs.append(measure(*command, cap=cap))
+    return runs[-1] and min(runs, key=lambda usage: usage["seconds"])
+
+
 def scratch(args):
     """A temporary folder on the work folder's disk, since models and inputs can be gigabytes."""
     return tempfile.TemporaryDirectory(dir=args.work_dir)
 
 
-def size_of(path):
-    """Return the bytes of a file, or of all files in a folder."""
-    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
+def sizes_of(system, *paths, without=()):
+    """Return the bytes of files or folders, as written and with a peer's compressed as ours are."""
+    written = compressed = 0
+    found = {file for path in paths for file in (path, *path.rglob("*"))}
+    for file in filter(Path.is_file, found.difference(without)):
+        content = file.read_bytes()
+        written += len(content)
+        compressed += min(len(content), len(zstd.compress(content, _ZSTD_LEVEL)))
+    return {
+        "bytes": written,
+        "compressed_bytes": written if system.startswith(OURS) else compressed,
+    }
+
+
+def calibration_error(probabilities, correct, n_bins=15):
+    """The gap between probability and hit rate in equal-width bins, weighted by their sizes."""
+    bins = np.minimum((probabilities * n_bins).astype(int), n_bins - 1)
+    return float(np.abs(np.bincount(bins, probabilities - correct)).sum() / len(bins))
 
 
 def mean_at_k(metrics, name):

@@ -10,14 +10,11 @@ import harness
 import landmarkxc as lx
 from landmarkxc import registry
 from landmarkxc.landmarks.select import select_landmarks
-from record import TARGET_HEADER, Results, number, table, target
+from record import Results, number, table, times
 from timing import best_time
 from workloads import FEWEST_ROWS, Workload
 
 SIZES = {"tiny": FEWEST_ROWS, "large": 3_000, "ten_times": 30_000}
-# Ten times the input may take this many times as long: a fifth more is within timing noise.
-LINEAR = 12
-COLD_TAG, READ_LIBSVM = "`landmarkxc tag`, one document", "`read`, libsvm"
 # Searches and exact solves, which get a tenth of the rows so that the table takes minutes.
 COSTLY = (
     "regressor `ridge`",
@@ -29,19 +26,19 @@ COSTLY = (
 READERS = {
     "jsonl": plain.json_lines,
     "jsonl.gz": plain.gzip_lines,
-    "csv": plain.csv_rows,
-    "tsv": plain.csv_rows,
+    "csv": None,
+    "tsv": None,
     "parquet": plain.parquet_table,
-    "fasttext": plain.split_lines,
+    "fasttext": None,
     "libsvm": plain.svmlight,
     "arff": plain.scipy_arff,
 }
 REGRESSORS = {
     "auto": plain.landmark_svms,
     "screened": plain.landmark_svms,
-    "ridge": plain.landmark_ridge,
-    "discriminant": plain.landmark_ridge,
-    "rbf": plain.kernel_ridge,
+    "ridge": None,
+    "discriminant": None,
+    "rbf": None,
 }
 
 
@@ -58,15 +55,15 @@ def stage_cases(threads):
         yield (
             f"score `{name}`",
             lambda w, f=score: partial(f, w.X, w.Y, context),
-            plain.co_occurrence,
+            None,
         )
     select = partial(select_landmarks, n_threads=threads)
-    yield "selection", lambda w: partial(select, w.Y, len(w.landmarks)), plain.label_graph
+    yield "selection", lambda w: partial(select, w.Y, len(w.landmarks)), None
     admm = registry.PROPAGATORS.make("admm").fit
     yield (
         "propagator `admm`",
         lambda w: partial(admm, w.Y, w.landmarks, context),
-        plain.least_squares,
+        None,
     )
     for name, baseline in REGRESSORS.items():
         fit = registry.REGRESSORS.make(name).fit
@@ -78,28 +75,28 @@ def stage_cases(threads):
 def function_cases():
     fit, fit_text, svms = lx.LandmarkClassifier().fit, lx.Tagger().fit, plain.all_svms
     yield "`fit`", lambda w: partial(fit, w.X, w.Y), svms
-    yield "`fit`, embeddings", lambda w: partial(fit, *w.embeddings), plain.dense_ridge
-    yield "`Tagger.fit`", lambda w: partial(fit_text, w.texts, w.label_lists), svms
-    yield "`Tagger.fit`, crowded", lambda w: partial(fit_text, w.texts, w.crowded_lists), svms
-    yield "`retrain`", lambda w: partial(lx.retrain, w.text_model, w.data), svms
-    yield "`tune`", lambda w: partial(lx.tune, w.X, w.Y), svms
+    yield "`fit`, embeddings", lambda w: partial(fit, *w.embeddings), None
+    yield "`Tagger.fit`", lambda w: partial(fit_text, w.texts, w.label_lists), None
+    yield "`Tagger.fit`, crowded", lambda w: partial(fit_text, w.texts, w.crowded_lists), None
+    yield "`retrain`", lambda w: partial(lx.retrain, w.text_model, w.data), None
+    yield "`tune`", lambda w: partial(lx.tune, w.X, w.Y), None
     yield (
         "`compress`",
         lambda w: partial(lx.compress, w.model, w.X, w.Y, 0.005),
-        plain.threshold_search,
+        None,
     )
     yield (
         "`from_linear`",
         lambda w: partial(lx.Model.from_linear, w.weights, w.model.direct.intercepts, w.Y),
-        plain.copy_weights,
+        None,
     )
-    yield "`save`", lambda w: partial(w.text_model.save, w.folder / "out.lxc"), plain.save_weights
-    yield "`load`", lambda w: partial(lx.load, w.model_file), plain.load_weights
+    yield "`save`", lambda w: partial(w.text_model.save, w.folder / "out.lxc"), None
+    yield "`load`", lambda w: partial(lx.load, w.model_file), None
     yield "`predict_topk`", lambda w: partial(w.model.predict_topk, w.X), plain.product
     yield (
         "`predict_topk`, k = 100",
         lambda w: partial(w.model.predict_topk, w.X, 100),
-        plain.product,
+        None,
     )
     yield (
         "`predict_topk`, embeddings",
@@ -112,31 +109,31 @@ def function_cases():
         plain.product_singly,
     )
     yield "`decision_function`", lambda w: partial(w.model.decision_function, w.X), plain.all_scores
-    yield "`predict_proba`", lambda w: partial(w.model.predict_proba, w.X), plain.all_scores
+    yield "`predict_proba`", lambda w: partial(w.model.predict_proba, w.X), None
     yield "`tag`", lambda w: partial(w.text_model.tag, w.texts), plain.tagging
-    yield "`tag`, k = 100", lambda w: partial(w.text_model.tag, w.texts, 100), plain.tagging
-    yield "`tag`, long documents", lambda w: partial(w.text_model.tag, w.long_texts), plain.tagging
+    yield "`tag`, k = 100", lambda w: partial(w.text_model.tag, w.texts, 100), None
+    yield "`tag`, long documents", lambda w: partial(w.text_model.tag, w.long_texts), None
     yield (
         "`tag`, one a call",
         lambda w: each(w.text_model.tag, [[text] for text in w.texts[::10]]),
         plain.tagging_singly,
     )
-    yield "`evaluate`", lambda w: partial(lx.evaluate, w.Y, w.top, Y_train=w.Y), plain.precision
+    yield "`evaluate`", lambda w: partial(lx.evaluate, w.Y, w.top, Y_train=w.Y), None
     for name in ("evaluate_model", "evaluate_labels", "report"):
         call = getattr(lx, name)
-        yield f"`{name}`", lambda w, f=call: partial(f, w.text_model, w.data), plain.testing
+        yield f"`{name}`", lambda w, f=call: partial(f, w.text_model, w.data), None
     yield (
         "`compare`",
         lambda w: partial(lx.compare, w.text_model, w.text_model, w.data),
-        plain.testing,
+        None,
     )
     yield (
         "`explain`",
         lambda w: partial(lx.explain, w.text_model, w.texts[::10]),
-        plain.contributions,
+        None,
     )
-    yield "`inspect`", lambda w: partial(lx.inspect, w.text_model), plain.save_weights
-    yield "`edit`", lambda w: partial(lx.edit, w.text_model, retire="tag0"), plain.copy_weights
+    yield "`inspect`", lambda w: partial(lx.inspect, w.text_model), None
+    yield "`edit`", lambda w: partial(lx.edit, w.text_model, retire="tag0"), None
 
 
 def command(line, work):
@@ -148,7 +145,7 @@ def command(line, work):
 
 
 def command_cases():
-    yield COLD_TAG, partial(command, "tag MODEL ONE -o out.jsonl"), plain.importing
+    yield "`landmarkxc tag`, one document", partial(command, "tag MODEL ONE -o out.jsonl"), None
     for line in (
         "tag MODEL DATA -o out.jsonl",
         "train DATA -o out.lxc",
@@ -163,7 +160,7 @@ def command_cases():
         "plugins",
         "demo",
     ):
-        yield f"`landmarkxc {line.split()[0]}`", partial(command, line), plain.importing
+        yield f"`landmarkxc {line.split()[0]}`", partial(command, line), None
 
 
 def seconds(call, budget=0.5):
@@ -177,35 +174,20 @@ def measure(cases, folder, results):
         harness.say(name)
         inputs = {size: work.tenth if name in COSTLY else work for size, work in workloads.items()}
         row = {size: seconds(prepare(work)) for size, work in inputs.items()}
-        row["baseline"] = baseline.__doc__
-        row["baseline_seconds"] = baseline_seconds(baseline, inputs["large"])
-        if name == COLD_TAG:
-            row["bare_import_seconds"] = seconds(plain.importing(None, "numpy, scipy"))
+        if baseline:
+            large = baseline_seconds(baseline, inputs["large"])
+            row["baseline"] = {"name": baseline.__doc__, "large": large}
         results.put("rows", name, row)
 
 
-def targets(rows):
-    if row := rows.get(READ_LIBSVM):
-        ratio = row["baseline_seconds"] / row["large"]
-        yield target("Reading LIBSVM, against scikit-learn", ratio, "at least", 5, "x")
-    if row := rows.get(COLD_TAG):
-        for key, module in (("baseline_seconds", "scipy.sparse"), ("bare_import_seconds", "scipy")):
-            what = f"Cold one-document `tag`, over `import numpy, {module}`"
-            yield target(what, row["ten_times"] / row[key], "at most", 2, "x")
-    growths = {name: row["ten_times"] / row["large"] for name, row in rows.items()}
-    for place, name in enumerate(sorted(growths, key=growths.get, reverse=True)):
-        if place == 0 or growths[name] > LINEAR:
-            yield target(f"Steepest growth: {name}", growths[name], "at most", LINEAR, "x")
-
-
 def table_row(name, row):
+    baseline = row.get("baseline", {})
     return [
         name + (" ‡" if name in COSTLY else ""),
         *(number(1e3 * row[size]) for size in SIZES),
         f"{row['ten_times'] / row['large']:.1f}x",
-        row["baseline"],
-        number(1e3 * row["baseline_seconds"]),
-        f"{number(row['baseline_seconds'] / row['large'])}x",
+        baseline.get("name", ""),
+        times(baseline, row, "large"),
     ]
 
 
@@ -220,11 +202,11 @@ def main():
 
     rows = {name: row for name, *_ in cases if (row := results.of("rows").get(name))}
     header = ["Interface", "Tiny ms", "Large ms", "Ten times ms", "Growth"]
-    header += ["Baseline", "Its ms, large", "Speed-up"]
+    header += ["Baseline", "Speed-up"]
     results.publish(
         "interfaces",
-        table(TARGET_HEADER, targets(rows)),
         table(header, [table_row(name, row) for name, row in rows.items()]),
+        page=harness.HERE / "interfaces.md",
     )
 
 

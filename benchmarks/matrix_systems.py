@@ -16,6 +16,8 @@ from scipy import sparse
 from timing import best_time
 
 K = 5
+# On text's features, this predicts about 1.5 times as fast as PECOS's default layout.
+PECOS_HASHED = {"weight_matrix_type": "HASH_CHUNKED"}
 
 
 def unit_rows(X):
@@ -35,6 +37,8 @@ def padded(lists):
 
 class System:
     """`fit`, `load` and `predict` are timed. Conversions to and from a system's types are not."""
+
+    LAYOUTS = ({},)  # keywords for `load`, of which the one that predicts fastest counts
 
     def __init__(self, folder, threads):
         self.folder, self.threads = folder, threads
@@ -78,7 +82,14 @@ class Landmarkxc(System):
         return predictions.indices
 
 
+class LinearAlone(Landmarkxc):
+    def fit(self, X, Y):
+        return super().fit(X, Y, rerank=False)
+
+
 class Pecos(System):
+    LAYOUTS = (PECOS_HASHED, {})
+
     def __init__(self, *args):
         super().__init__(*args)
         import pecos.xmc.xlinear.model
@@ -97,8 +108,8 @@ class Pecos(System):
             layer.W.eliminate_zeros()
         return model
 
-    def load(self, path):
-        return self.xmc.xlinear.model.XLinearModel.load(path, is_predict_only=True)
+    def load(self, path, **layout):
+        return self.xmc.xlinear.model.XLinearModel.load(path, is_predict_only=True, **layout)
 
     def predict(self, model, X):
         return model.predict(X, only_topk=K, threads=self.threads)
@@ -137,6 +148,8 @@ class Napkinxc(System):
 
 
 class Omikuji(System):
+    """Runs as Bonsai. Its Python interface predicts one row a call."""
+
     def __init__(self, *args):
         super().__init__(*args)
         from omikuji import Model
@@ -174,13 +187,19 @@ class Omikuji(System):
 
 
 SYSTEMS = {kind.__name__.lower(): kind for kind in (Landmarkxc, Pecos, Napkinxc, Omikuji)}
+SYSTEMS["landmarkxc-no-rerank"] = LinearAlone
 
 
 def serve(system, path, rows):
+    timings = [serve_as(system, path, rows, layout) for layout in system.LAYOUTS]
+    return min(timings, key=lambda timing: timing["predict_seconds"])
+
+
+def serve_as(system, path, rows, layout):
     """Time a saved model. Loading ends with one prediction, so that lazy set-up counts."""
 
     def load():
-        model = system.load(str(path))
+        model = system.load(str(path), **layout)
         system.predict(model, rows[:1])
         return model
 

@@ -16,7 +16,7 @@ from datasets import TITLES
 from landmarkxc.training.flow import Settings, train
 from landmarkxc.training.presets import PRESETS
 from papers_large import SHAPES, SOLVES
-from record import Results, number, percent, table, verdict
+from record import DOCS, Results, number, percent, table
 
 KS = (1, 3, 5)
 COST = ("Wall s", "CPU s", "Peak GB")
@@ -37,6 +37,7 @@ FULL_SETS = {
     "wiki10-31k": ((86.05, 76.85, 67.77), 100),
 }
 STUDIED = ("bibtex", "delicious", "eurlex-sample")
+DEFAULT_SETS = (*datasets.FEATURE_SETS, "cooking")
 ALONE = {**PRESETS["paper"], "outlier_regressor": None}
 ABLATION = {
     "Graph term": {**ALONE, "score_weight": 0.0},
@@ -46,6 +47,11 @@ ABLATION = {
 }
 CURVE = {str(k): {**ALONE, "n_landmarks": k} for k in (10, 25, 50, 100, 200, 400)}
 SCORES = {name: {**ALONE, "score_func": name} for name in ("g2", "chi2", "fisher_z", "t")}
+TEMPERING = {
+    "Equation 6": ALONE,
+    "Shrunken scores": {**ALONE, "score_options": {"shrink": 50}},
+    "Their root": {**ALONE, "temper_scores": True},
+}
 DEFAULTS = {"Default": {}, "Without landmarks": {"n_landmarks": 0}, "Accurate": PRESETS["accurate"]}
 
 
@@ -91,20 +97,16 @@ def paper(results, args):
     rows = []
     for name, means, deviations in ten_splits("paper", results, args):
         published, spread, _ = PUBLISHED[name]
-        met = (means >= np.subtract(published, spread)).all()
-        rows.append(
-            [TITLES[name], *map(cells, (means, deviations, published, spread)), verdict(met)]
-        )
-    return [table(["Set", PRECISIONS, "Deviation", "Published", "Deviation", "Target"], rows)]
+        rows.append([TITLES[name], *map(cells, (means, deviations, published, spread))])
+    return [table(["Set", PRECISIONS, "Deviation", "Published", "Deviation"], rows)]
 
 
 def accurate(results, args):
     rows = []
     for name, means, deviations in ten_splits("accurate", results, args):
         best = PUBLISHED[name][2]
-        met = (means >= best).all()
-        rows.append([TITLES[name], *map(cells, (means, deviations, best)), verdict(met)])
-    return [table(["Set", PRECISIONS, "Deviation", "Best published", "Target"], rows)]
+        rows.append([TITLES[name], *map(cells, (means, deviations, best))])
+    return [table(["Set", PRECISIONS, "Deviation", "Best published"], rows)]
 
 
 def compare(variants, names, results, args):
@@ -136,13 +138,17 @@ def scores(results, args):
     return [by_variant("Score", SCORES, results, args)]
 
 
+def tempering(results, args):
+    return [by_variant("Selection", TEMPERING, results, args)]
+
+
 def defaults(results, args):
     def cell(row):
         return percent(row, "P") + (" †" if row["through_landmarks"] else "")
 
     rows = [
         [TITLES[name], *(cell(results.of(name)[variant]) for variant in DEFAULTS)]
-        for name in compare(DEFAULTS, [n for n in TITLES if n != datasets.TEN_TIMES], results, args)
+        for name in compare(DEFAULTS, DEFAULT_SETS, results, args)
     ]
     return [table([f"Set, {PRECISIONS}", *DEFAULTS], rows)]
 
@@ -182,9 +188,9 @@ def shapes(results, args):
             results.put("shapes", name, in_own_process(name, args))
         if row := results.of("shapes").get(name):
             sizes = [f"{size:,.0f}" for size in (n_rows, n_features, row["per_row"], n_labels)]
-            rows.append([name, *sizes, *cost(row), verdict(row["peak_bytes"] < 8e9)])
+            rows.append([name, *sizes, *cost(row)])
     header = ["Shape", "Rows", "Features", "Non-zeros a row", "Labels", *COST]
-    return [table([*header, "Under 8 GB"], rows)]
+    return [table(header, rows)]
 
 
 def solves(results, args):
@@ -204,18 +210,16 @@ def solves(results, args):
     return [table(["Solve", "`OPENBLAS_CORETYPE`", "Kernel", *COST, "Residual"], rows)]
 
 
-SECTIONS = {
-    section.__name__: section
-    for section in (paper, accurate, ablation, curve, scores, defaults, full, shapes, solves)
-}
+_SECTIONS = (paper, accurate, ablation, tempering, curve, scores, defaults, full, shapes, solves)
+SECTIONS = {section.__name__: section for section in _SECTIONS}
 
 
 def main():
-    sets = [*(n for n in TITLES if n != datasets.TEN_TIMES), *FULL_SETS, "embeddings"]
+    sets = [*DEFAULT_SETS, *FULL_SETS, "embeddings"]
     args = harness.start(harness.options(__doc__, sections=SECTIONS, sets=sets))
     for name in args.sections:
         results = Results(f"papers-{name}", args)
-        results.publish(name, *SECTIONS[name](results, args), page="papers.md")
+        results.publish(name, *SECTIONS[name](results, args), page=DOCS / "papers.md")
 
 
 if __name__ == "__main__":

@@ -9,23 +9,15 @@ import datasets
 import harness
 import landmarkxc as lx
 from harness import OURS, mean_at_k
-from record import DOCS, Results, earlier, number, percent, table, verdict
+from record import DOCS, Results, megabytes, number, percent, table, times
 
-SYSTEMS = {OURS: OURS, "pecos": "PECOS", "napkinxc": "napkinXC", "omikuji": "Omikuji"}
+LINEAR = f"{OURS}-no-rerank"
+OWN = {OURS: OURS, LINEAR: f"{OURS}, `rerank=False`"}
+PEERS = {"pecos": "PECOS", "napkinxc": "napkinXC", "omikuji": "Omikuji (Bonsai, one call a row)"}
+SYSTEMS = OWN | PEERS
 PRUNING = {OURS: ("max_loss", (0.005, 0.02)), "pecos": ("threshold", (0.3, 0.5))}
-HEADER = ["Set", "System", "P@1 / 3 / 5", "PSP@5", "Train s", "Predict µs a row", "Load ms", "MB"]
-EARLIER_NOTE = (
-    "† Accuracy and size from a separate, earlier run with the same settings. "
-    "It enters no time ratio."
-)
-# Points of mean precision and of PSP@5 over the best peer; then training, prediction and size
-# as multiples of the best peer's.
-USUAL_TARGETS = (0, 0, 2, 3, 8)
-TARGETS = {
-    "tib-sid": (1.5, 2.5, 6, 25, 25),
-    "delicious": (-0.3, -0.8, 2, 3, 8),
-    "mediamill-sample": (0, 0, 2, 3, 2),
-}
+HEADER = ["Set", "System", "P@1 / 3 / 5", "PSP@5", "Train s", "Predict µs a row", "Load ms"]
+HEADER += ["MB, compressed"]
 
 
 def run_system(system, name, args, settings=()):
@@ -40,14 +32,14 @@ def run_system(system, name, args, settings=()):
         for variant, row in rows.items():
             top = np.load(Path(folder, f"{variant}.npy"))
             row.update(lx.evaluate(Y_test, top, k=(1, 3, 5), Y_train=Y_train))
-            row.update(bytes=harness.size_of(Path(folder, variant)), test_rows=len(top))
+            row.update(harness.sizes_of(system, Path(folder, variant)), test_rows=len(top))
     rows[system]["peak_bytes"] = usage["peak_bytes"]
     return rows
 
 
 def rows_of(results, name):
-    """Return a set's rows in table order, with earlier figures for systems that were not run."""
-    rows = {**earlier(name), **results.of(name)} if results.of(name) else {}
+    """Return a set's rows in table order."""
+    rows = results.of(name)
     order = sorted(rows, key=lambda variant: (list(SYSTEMS).index(system_of(variant)), variant))
     return {variant: rows[variant] for variant in order}
 
@@ -60,38 +52,35 @@ def figure_rows(name, rows):
     for place, (variant, row) in enumerate(rows.items()):
         system, _, setting = variant.partition("@")
         title = SYSTEMS[system] + (f", `{PRUNING[system][0]}={setting}`" if setting else "")
-        timed = "predict_seconds" in row
         yield [
             "" if place else datasets.TITLES[name],
-            f"**{title}**" if variant == OURS else title + ("" if timed else " †"),
+            f"**{title}**" if variant == OURS else title,
             percent(row, "P"),
             percent(row, "PSP", [5]),
             number(row.get("train_seconds")),
-            number(1e6 * row["predict_seconds"] / row["test_rows"]) if timed else "",
-            number(1e3 * row["load_seconds"]) if timed else "",
-            number(row["bytes"] / 1e6),
+            number(1e6 * row["predict_seconds"] / row["test_rows"]),
+            number(1e3 * row["load_seconds"]),
+            megabytes(row),
         ]
 
 
-def ratio_row(name, ours, peers):
-    def lead(score):
-        return 100 * (score(ours) - max(map(score, peers.values())))
+def ratio_row(name, system, ours, peers):
+    """Compare with the best peer in each column, and name it."""
 
-    def times(field):
-        return min(row[field] for row in peers.values() if field in row) / ours[field]
+    def named(cell, peer):
+        return f"{cell} ({PEERS[peer].split()[0]})"
 
-    leads = [lead(lambda row: mean_at_k(row, "P")), lead(lambda row: row["PSP@5"])]
-    ratios = [times("train_seconds"), times("predict_seconds"), times("bytes")]
-    bounds = TARGETS.get(name, USUAL_TARGETS)
-    cells = [
-        f"{value:+.2f} ({bound:+g}, {verdict(value >= bound)})"
-        for value, bound in zip(leads, bounds[:2], strict=True)
-    ] + [
-        f"{number(value)}x ({bound}x, {verdict(value >= bound)})"
-        for value, bound in zip(ratios, bounds[2:], strict=True)
-    ]
-    absent = [title for system, title in SYSTEMS.items() if system not in {OURS, *peers}]
-    return [datasets.TITLES[name] + (f" (without {', '.join(absent)})" if absent else ""), *cells]
+    cells = []
+    for score in (lambda row: mean_at_k(row, "P"), lambda row: row["PSP@5"]):
+        best, peer = max((score(row), peer) for peer, row in peers.items())
+        cells.append(named(f"{100 * (score(ours) - best):+.2f}", peer))
+    for field in ("train_seconds", "predict_seconds", "compressed_bytes"):
+        costs = {peer: row[field] for peer, row in peers.items() if field in row}
+        peer = min(costs, key=costs.get, default=None)
+        cells.append(named(times(peers[peer], ours, field), peer) if peer else "")
+    absent = [title.split()[0] for peer, title in PEERS.items() if peer not in peers]
+    title = datasets.TITLES[name] + (f" (without {', '.join(absent)})" if absent else "")
+    return [title, "defaults" if system == OURS else "`rerank=False`", *cells]
 
 
 def plot(by_set, path):
@@ -102,21 +91,21 @@ def plot(by_set, path):
     lines = {}
     for place, (name, rows) in enumerate(by_set.items(), 1):
         axes = figure.add_subplot(2, 4, place)
-        for colour, (system, marker) in enumerate(zip(SYSTEMS, "osD^", strict=True)):
+        for colour, (system, marker) in enumerate(zip(SYSTEMS, "ovsD^", strict=True)):
             points = {
-                variant: (row["bytes"] / 1e6, 100 * mean_at_k(row, "P"))
+                variant: (row["compressed_bytes"] / 1e6, 100 * mean_at_k(row, "P"))
                 for variant, row in rows.items()
-                if system_of(variant) == system
+                if system_of(variant) == system and "compressed_bytes" in row
             }
             if points:
                 style = {"color": f"C{colour}", "marker": marker}
                 axes.plot(*zip(*sorted(points.values()), strict=True), mfc="white", **style)
-                (lines[SYSTEMS[system]],) = axes.plot(*points[system], **style)
+                (lines[SYSTEMS[system].replace("`", "")],) = axes.plot(*points[system], **style)
         axes.set(title=datasets.TITLES[name], xscale="log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.tick_params(which="minor", labelbottom=False)
         axes.grid(alpha=0.3)
-    figure.supxlabel("Model size, MB (filled: defaults; hollow: pruned further)")
+    figure.supxlabel("Compressed size, MB (filled: defaults; hollow: pruned further)")
     figure.supylabel("Mean of P@1, P@3 and P@5, percent")
     figure.legend(lines.values(), lines, loc="outside upper center", ncols=len(SYSTEMS))
     with mpl.rc_context({"svg.hashsalt": OURS, "svg.fonttype": "none"}):
@@ -124,36 +113,32 @@ def plot(by_set, path):
 
 
 def publish(results, plot_folder):
-    by_set = {name: rows_of(results, name) for name in datasets.FEATURE_SETS}
-    ratios, notes = [], []
+    by_set = {name: rows for name in datasets.FEATURE_SETS if (rows := rows_of(results, name))}
+    if not by_set:
+        return
+    ratios = []
     for name, rows in by_set.items():
-        peers = {system: rows[system] for system in SYSTEMS if system in rows and system != OURS}
-        if OURS in rows and peers.keys() & results.of(name).keys():
-            ratios.append(ratio_row(name, rows[OURS], peers))
-        if rows.keys() - results.of(name).keys():
-            notes = [EARLIER_NOTE]
-    if {OURS, "pecos"} <= (tib := by_set["tib-sid"]).keys():
-        ratio = tib["pecos"]["load_seconds"] / tib[OURS]["load_seconds"]
-        notes.append(
-            f"The TIB-SID model loads {number(ratio)}x as fast as PECOS's "
-            f"(10x, {verdict(ratio >= 10)})."
-        )
+        if peers := {peer: rows[peer] for peer in PEERS if peer in rows}:
+            ratios += [ratio_row(name, own, rows[own], peers) for own in OWN if own in rows]
     plot(by_set, plot_folder / "accuracy-size.svg")
+    header = ["Set", "Settings", "Mean P@1, 3, 5", "PSP@5", "Training", "Prediction", "Size"]
     results.publish(
         "peers",
-        table(["Set", "Mean P@1, 3, 5", "PSP@5", "Training", "Prediction", "Size"], ratios),
+        table(header, ratios),
         "![Accuracy against model size on each set](accuracy-size.svg)",
         table(HEADER, [row for name in by_set for row in figure_rows(name, by_set[name])]),
-        *notes,
     )
 
 
 def main():
-    args = harness.start(harness.options(__doc__, sets=datasets.FEATURE_SETS, systems=SYSTEMS))
+    parser = harness.options(__doc__, sets=datasets.FEATURE_SETS, systems=SYSTEMS)
+    parser.add_argument("--no-pruned", action="store_true", help="skip the smaller models")
+    args = harness.start(parser)
     results = Results("peers", args)
     for name in args.sets:
+        datasets.load(name, args.data_dir, args.work_dir)  # with no systems, this fills the cache
         for system in args.systems:
-            settings = PRUNING[system][1] if system in PRUNING else ()
+            settings = PRUNING[system][1] if system in PRUNING and not args.no_pruned else ()
             for variant, row in run_system(system, name, args, settings).items():
                 results.put(name, variant, row)
     publish(results, args.work_dir if args.trial else DOCS)

@@ -6,21 +6,14 @@ import datasets
 import harness
 import landmarkxc as lx
 from landmarkxc.metrics import hits
-from record import Results, number, percent, table, verdict
+from record import Results, number, percent, table
 
-MAX_LOSS, TEST_LOSS_TARGET, ENOUGH_ROWS = 0.005, 0.008, 2000
-ERROR_TARGET, CALIBRATION_SETS = 0.02, ("tib-sid", "stackexchange", "delicious")
+MAX_LOSS = 0.005
 # Wei and Li, "Learning Compact Model for Large-Scale Multi-Label Data", AAAI 2019.
 PUBLISHED_POP = {
     "bibtex": {"PSP@1": 0.5071, "PSP@3": 0.5330, "PSP@5": 0.5886, "bytes": 590_000},
     "delicious": {"PSP@1": 0.3208, "PSP@3": 0.3359, "PSP@5": 0.3347, "bytes": 1_260_000},
 }
-
-
-def calibration_error(probabilities, correct, n_bins=15):
-    """The gap between probability and hit rate in equal-width bins, weighted by their sizes."""
-    bins = np.minimum((probabilities * n_bins).astype(int), n_bins - 1)
-    return float(np.abs(np.bincount(bins, probabilities - correct)).sum() / len(bins))
 
 
 def measure(name, args):
@@ -41,7 +34,7 @@ def measure(name, args):
     model = fit(X, Y)
     top = model.predict_topk(X_test, 5)
     filled = top.indices >= 0
-    error = calibration_error(top.scores[filled], hits(Y_test, top.indices)[filled])
+    error = harness.calibration_error(top.scores[filled], hits(Y_test, top.indices)[filled])
     yield "default", {**tested(model), "calibration_error": error}
     yield "tail-aware", tested(model, tail_power=1.0)
 
@@ -56,17 +49,14 @@ def measure(name, args):
 def pop_rows(name, rows):
     published = PUBLISHED_POP[name]
     size = number(published["bytes"] / 1e6)
-    yield [datasets.TITLES[name], "POP, published", "", percent(published, "PSP"), size, ""]
+    yield [datasets.TITLES[name], "POP, published", "", percent(published, "PSP"), size]
     for key, title in (("default", "defaults"), ("tail-aware", "defaults, `tail_power=1`")):
         row = rows[key]
-        accurate = all(row[f"PSP@{k}"] >= published[f"PSP@{k}"] for k in (1, 3, 5))
-        result = verdict(accurate and row["bytes"] < published["bytes"] / 2)
         size = number(row["bytes"] / 1e6)
-        yield ["", title, percent(row, "P"), percent(row, "PSP"), size, result]
+        yield ["", title, percent(row, "P"), percent(row, "PSP"), size]
 
 
 def loss_row(name, way, row):
-    met = max(row["P"], row["PSP"]) < TEST_LOSS_TARGET
     return [
         datasets.TITLES[name],
         f"`{way}`",
@@ -74,26 +64,24 @@ def loss_row(name, way, row):
         f"{number(row['before'] / 1e6)} to {number(row['after'] / 1e6)}",
         f"{row['P']:.4f}",
         f"{row['PSP']:.4f}",
-        verdict(met) if row["rows"] >= ENOUGH_ROWS else "too few rows for the target",
     ]
 
 
 def publish(results):
     done = {name: rows for name in datasets.FEATURE_SETS if (rows := results.of(name))}
     pop = [row for name in PUBLISHED_POP if name in done for row in pop_rows(name, done[name])]
-    header = ["Set", "Model", "P@1 / 3 / 5", "PSP@1 / 3 / 5", "MB", "Result"]
+    header = ["Set", "Model", "P@1 / 3 / 5", "PSP@1 / 3 / 5", "MB"]
     results.publish("pop", table(header, pop))
 
     losses = [loss_row(name, way, done[name][way]) for name in done for way in ("fit", "compress")]
-    header = ["Set", "Pruned by", "Validation rows", "MB", "Mean P lost", "Mean PSP lost", "Result"]
+    header = ["Set", "Pruned by", "Validation rows", "MB", "Mean P lost", "Mean PSP lost"]
     results.publish("loss", table(header, losses))
 
-    errors = []
-    for name, rows in done.items():
-        error = rows["default"]["calibration_error"]
-        result = verdict(error < ERROR_TARGET) if name in CALIBRATION_SETS else "no target"
-        errors.append([datasets.TITLES[name], f"{error:.4f}", result])
-    results.publish("calibration", table(["Set", "Calibration error", "Result"], errors))
+    errors = [
+        [datasets.TITLES[name], f"{rows['default']['calibration_error']:.4f}"]
+        for name, rows in done.items()
+    ]
+    results.publish("calibration", table(["Set", "Calibration error"], errors))
 
 
 def main():

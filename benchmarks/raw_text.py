@@ -1,7 +1,6 @@
 """Compare with raw-text peers, file to file: accuracy, training, throughput, memory and latency."""
 
 import json
-from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -10,189 +9,165 @@ import datasets
 import harness
 import landmarkxc as lx
 from harness import OURS
+from landmarkxc.metrics import hits
 from matrix_systems import padded
-from record import TARGET_HEADER, Results, number, percent, table, target
+from record import Results, megabytes, number, percent, table, times
+from text_jobs import OWN, TextSet, job_for, write_documents
 from text_systems import seconds_each
 
 PAIR = "pecos-sklearn"
-SYSTEMS = {
-    OURS: OURS,
+PEERS = {
+    "annif-mllm": "Annif MLLM",
+    "annif-omikuji": "Annif Omikuji",
+    "annif-ensemble": "Annif, both",
     PAIR: "scikit-learn's vectoriser + PECOS",
     "pecos-text2text": "PECOS text2text",
     "libmultilabel": "LibMultiLabel",
 }
-ACCURACY_TARGETS = {
-    "tib-sid": ("nDCG@5", 55.5),
-    "stackexchange": ("P@1", 69),
-    "cooking": ("P@1", 74),
+SYSTEMS = {
+    **{system: f"{OURS} `{' '.join(flags)}`" for system, flags in OWN.items()},
+    OURS: f"**{OURS}**",
+    f"{OURS}-no-vocabulary": f"{OURS}, no vocabulary",
+    **PEERS,
 }
+# Tagging is timed on enough documents to take this long, which drowns the noise of start-up.
+ENOUGH_SECONDS = 2.0
+MOST_CHARACTERS = 500_000_000
 
 
-def write_documents(path, texts, label_lists=None, count=None):
-    """Write JSON Lines with ids, going round the texts until there are `count`."""
-    fields = [f'"text": {json.dumps(text, ensure_ascii=False)}' for text in texts]
-    for i, labels in enumerate(label_lists or []):
-        fields[i] += f', "labels": {json.dumps(labels)}'
-    with path.open("w", encoding="utf-8") as file:
-        rows = enumerate(islice(cycle(fields), count or len(fields)))
-        file.writelines(f'{{"id": "{i}", {row}}}\n' for i, row in rows)
-    return path
+def accuracy(job):
+    """Score the tags just written for the test file. Labels that no training row has count too."""
+    data = job.data
+    with job.output.open(encoding="utf-8") as lines:
+        rows = [json.loads(line) for line in lines]
+    labels = datasets.label_columns(data.lists, data.test_lists + [row["labels"] for row in rows])
+    column = {label: i for i, label in enumerate(labels)}
+    top = padded([column[label] for label in row["labels"]] for row in rows)
+    Y_train, Y_test = (datasets.indicator(part, labels) for part in (data.lists, data.test_lists))
+    found = lx.evaluate(Y_test, top, Y_train=Y_train)
+    scores = np.array([score for row in rows for score in row["scores"]])
+    if ((scores >= 0) & (scores <= 1)).all():
+        found["calibration_error"] = harness.calibration_error(scores, hits(Y_test, top)[top >= 0])
+    return found
 
 
-class Job:
-    """One system's model of one set, in a scratch folder."""
-
-    def __init__(self, system, folder, args):
-        self.system, self.folder, self.args = system, folder, args
-        self.model, self.output = folder / system, folder / "tags.jsonl"
-        python = harness.interpreter(system, args.work_dir)
-        self.worker = [python, harness.HERE / "text_systems.py", system]
-
-    def train(self, documents, label_names):
-        if self.system != OURS:
-            return harness.measure(*self.worker, "train", self.model, documents, cap=self.args.cap)
-        names = ["--label-names", label_names] if label_names.exists() else []
-        return harness.measure(*harness.COMMAND, "train", documents, "-o", self.model, *names)
-
-    def tag(self, documents):
-        self.output.unlink(missing_ok=True)
-        if self.system != OURS:
-            return harness.measure(*self.worker, "tag", self.model, documents, self.output)
-        return harness.measure(*harness.COMMAND, "tag", self.model, documents, "-o", self.output)
-
-    def tag_many(self, texts, count):
-        documents = write_documents(self.folder / "many.jsonl", texts[:count], count=count)
-        usage = self.tag(documents)
-        with self.output.open("rb") as lines:
-            if (written := sum(1 for _ in lines)) != count:
-                raise RuntimeError(f"{self.system} wrote {written} rows for {count} documents")
-        return {**usage, "documents": count}
-
-    def accuracy(self, documents, train_lists, test_lists):
-        self.tag(documents)
-        labels = datasets.label_columns(train_lists, test_lists)
-        column = {label: i for i, label in enumerate(labels)}
-        with self.output.open(encoding="utf-8") as lines:
-            top = padded([column[label] for label in json.loads(line)["labels"]] for line in lines)
-        Y_train, Y_test = (datasets.indicator(part, labels) for part in (train_lists, test_lists))
-        return lx.evaluate(Y_test, top, Y_train=Y_train)
-
-    def throughput(self, texts):
-        args = self.args
-        count = args.documents if self.system == OURS else args.peer_documents or args.documents
-        start_up = self.tag_many(texts, 1)["seconds"]
-        row = {**self.tag_many(texts, count), "start_up_seconds": start_up}
-        each = (row["seconds"] - start_up) / count
-        row["per_second"] = args.documents / (start_up + each * args.documents)
-        short = [text[:200] for text in texts[:200]]
-        if self.system == OURS:
-            row["ten_times"] = self.tag_many(texts, 10 * count)
-            row["one_document_seconds"] = seconds_each(lx.load(self.model).tag, short)
-        elif self.system == PAIR:
-            documents = write_documents(self.folder / "short.jsonl", short)
-            harness.measure(*self.worker, "vectorise", self.model, documents, self.output)
-            row["vectorise_seconds"] = float(self.output.read_text())
-        return row
+def tag_many(job, count):
+    """Tag `count` documents, going round the test texts."""
+    usage = job.tag(
+        write_documents(job.data.folder / "many.jsonl", job.data.test_texts, count=count)
+    )
+    with job.output.open("rb") as lines:
+        if (written := sum(1 for _ in lines)) != count:
+            raise RuntimeError(f"{job.system} wrote {written} rows for {count} documents")
+    return {**usage, "documents": count}
 
 
-def measure(name, args, results):
-    train_texts, train_lists, test_texts, test_lists = datasets.load_texts(name, args.data_dir)
-    with harness.scratch(args) as folder:
-        train = write_documents(Path(folder, "train.jsonl"), train_texts, train_lists)
-        test = write_documents(Path(folder, "test.jsonl"), test_texts)
-        for system in args.systems:
-            harness.say(f"{name}: {system}")
-            job = Job(system, Path(folder), args)
-            usage = job.train(train, args.data_dir / name / "label_names.tsv")
-            if usage is None:
-                results.put(name, system, {"stopped_after": args.cap})
-                continue
-            row = {"train_seconds": usage["seconds"], "bytes": harness.size_of(job.model)}
-            row.update(job.accuracy(test, train_lists, test_lists))
-            if name == args.throughput_set:
-                texts = train_texts + test_texts
-                order = np.random.default_rng(0).permutation(len(texts))
-                row["tagging"] = job.throughput([texts[i] for i in order])
-            results.put(name, system, row)
+def speed(job, on_test_file):
+    """Time start-up on one document, and each further document on as many as it takes."""
+    texts, args = job.data.test_texts, job.data.args
+    start_up = tag_many(job, 1)["seconds"]
+    run = {**on_test_file, "documents": len(texts)}
+    most = MOST_CHARACTERS * len(texts) // sum(map(len, texts))
+    while (spent := run["seconds"] - start_up) < ENOUGH_SECONDS / 2 and run["documents"] < most:
+        growth = ENOUGH_SECONDS / max(spent, ENOUGH_SECONDS / 20)
+        run = tag_many(job, min(most, int(growth * run["documents"])))
+    row = {
+        "start_up_seconds": start_up,
+        "test_file_seconds": on_test_file["seconds"],
+        "document_seconds": spent / (run["documents"] - 1),
+        "documents": run["documents"],
+        "peak_bytes": run["peak_bytes"],
+    }
+    if job.system == OURS and args.ten_times:
+        row["ten_times_peak_bytes"] = tag_many(job, 10 * run["documents"])["peak_bytes"]
+    short = [text[:200] for text in texts[:200]]
+    if job.system in OWN:
+        row["one_call_seconds"] = seconds_each(lx.load(job.model).tag, short)
+    elif job.system == PAIR:
+        job.run("vectorise", write_documents(job.data.folder / "short.jsonl", short))
+        row["vectorise_seconds"] = float(job.output.read_text())
+    return row
 
 
-def accuracy_row(name, system, row):
-    titles = [datasets.TITLES[name], f"**{OURS}**" if system == OURS else SYSTEMS[system]]
+def measure(job):
+    if (usage := job.train()) is None:
+        return {"stopped_after": job.data.args.cap}
+    row = {"train_seconds": usage["seconds"], "train_cpu_seconds": usage["cpu_seconds"]}
+    on_test_file = job.tag(job.data.test_file)
+    return row | job.sizes() | accuracy(job) | speed(job, on_test_file)
+
+
+def figures(row):
     if "stopped_after" in row:
-        return [*titles, "", "", f"stopped after {row['stopped_after']}", ""]
-    scores = [percent(row, "P"), percent(row, "nDCG", [5])]
-    return [*titles, *scores, number(row["train_seconds"]), number(row["bytes"] / 1e6)]
-
-
-def tagging_row(name, system, row):
-    rate = row.get("per_second", row["documents"] / row["seconds"])
+        return ["", "", "", f"stopped after {row['stopped_after']}", "", "", "", ""]
+    error = row.get("calibration_error")
     return [
-        f"{SYSTEMS[system]}, {datasets.TITLES[name]}",
-        f"{row['documents']:,}",
-        number(row["seconds"]),
-        number(row.get("start_up_seconds")),
-        number(rate),
-        number(row["peak_bytes"] / 1e6),
+        percent(row, "nDCG", [5]),
+        percent(row, "P", [1]),
+        "" if error is None else f"{error:.3f}",
+        number(row["train_seconds"]),
+        number(1 / row["document_seconds"]),
+        number(row["start_up_seconds"]),
+        megabytes(row, "peak_bytes"),
+        megabytes(row),
     ]
 
 
-def speed_targets(rows):
-    ours = rows[OURS]["tagging"]
-    growth = ours["ten_times"]["peak_bytes"] / ours["peak_bytes"]
-    yield target("Peak memory at ten times the documents", growth, "at most", 1.1, "x")
-    rates = {name: row["tagging"]["per_second"] for name, row in rows.items() if "tagging" in row}
-    if others := [rate for system, rate in rates.items() if system not in (OURS, PAIR)]:
-        ratio = rates[OURS] / max(others)
-        yield target("Documents a second, against the fastest peer", ratio, "at least", 3, "x")
-    if PAIR in rates:
-        against = "against vectoriser + PECOS"
-        ratio = rates[OURS] / rates[PAIR]
-        yield target(f"Documents a second, {against}", ratio, "at least", 6, "x")
-        ratio = rows[PAIR]["train_seconds"] / rows[OURS]["train_seconds"]
-        yield target(f"Training speed, {against}", ratio, "at least", 3, "x")
-        own, theirs = ours["one_document_seconds"], rows[PAIR]["tagging"]["vectorise_seconds"]
-        what = (
-            f"One document: `Model.tag`, {number(1e6 * own)} µs, "
-            f"against the vectoriser alone, {number(1e6 * theirs)} µs"
+def ratios(ours, theirs):
+    fields = ("train_seconds", "document_seconds", "compressed_bytes")
+    lead = 100 * (ours["nDCG@5"] - theirs["nDCG@5"])
+    return [f"{lead:+.1f}", *(times(theirs, ours, field) for field in fields)]
+
+
+def notes(title, rows):
+    ours = rows.get(OURS, {})
+    if ours and "vectorise_seconds" in rows.get(PAIR, {}):
+        own, theirs = ours["one_call_seconds"], rows[PAIR]["vectorise_seconds"]
+        yield (
+            f"On {title}, `Model.tag` takes {number(1e6 * own)} µs for one short document, and "
+            f"scikit-learn's vectoriser alone takes {number(1e6 * theirs)} µs."
         )
-        yield target(what, theirs / own, "at least", 5, "x")
+    if "ten_times_peak_bytes" in ours:
+        yield (
+            f"On {title}, tagging peaks at {megabytes(ours, 'peak_bytes')} MB for "
+            f"{ours['documents']:,} documents, and at {megabytes(ours, 'ten_times_peak_bytes')} MB "
+            "for ten times as many."
+        )
 
 
 def publish(results):
-    targets, accuracy, tagging = [], [], []
-    for name, (metric, bound) in ACCURACY_TARGETS.items():
+    leads, lines, sentences = [], [], []
+    for name in datasets.TEXT_SETS:
+        title = datasets.TITLES[name]
         rows = {system: row for system in SYSTEMS if (row := results.of(name).get(system))}
-        if OURS in rows:
-            what = f"{datasets.TITLES[name]} {metric}"
-            targets.append(target(what, 100 * rows[OURS][metric], "at least", bound))
-            if "tagging" in rows[OURS]:
-                targets += speed_targets(rows)
-        for system, row in rows.items():
-            accuracy.append(accuracy_row(name, system, row))
-            runs = [row.get("tagging"), row.get("tagging", {}).get("ten_times")]
-            tagging += [tagging_row(name, system, run) for run in runs if run]
+        for place, (system, row) in enumerate(rows.items()):
+            lines.append(["" if place else title, SYSTEMS[system], *figures(row)])
+            if system in PEERS and OURS in rows and "stopped_after" not in row:
+                leads.append([title, SYSTEMS[system], *ratios(rows[OURS], row)])
+        sentences += notes(title, rows)
+    header = ["Set", "System", "nDCG@5", "P@1", "Calibration error", "Train s"]
+    header += ["Documents a second", "Start-up s", "Peak MB", "MB, compressed"]
     results.publish(
         "raw-text",
-        table(TARGET_HEADER, targets),
-        table(["Set", "System", "P@1 / 3 / 5", "nDCG@5", "Train s", "MB"], accuracy),
-        table(["Tagging", "Documents", "Seconds", "Start-up s", "A second", "Peak MB"], tagging),
+        table(["Set", "Against", "nDCG@5", "Training", "Tagging", "Size"], leads),
+        table(header, lines),
+        *sentences,
     )
 
 
 def main():
     parser = harness.options(__doc__, sets=datasets.TEXT_SETS, systems=SYSTEMS)
+    parser.set_defaults(systems=[name for name in SYSTEMS if name != f"{OURS}-encoder"])
     parser.add_argument("--cap", type=int, default=1800, help="seconds that a peer may train")
-    parser.add_argument("--throughput-set", choices=datasets.TEXT_SETS, default="tib-sid")
-    parser.add_argument("--documents", type=int, default=200_000, help="to tag for throughput")
-    parser.add_argument(
-        "--peer-documents",
-        type=int,
-        help="time peers on this many, and project to --documents with start-up counted once",
-    )
+    parser.add_argument("--ten-times", action="store_true", help="our memory on a longer stream")
     args = harness.start(parser)
     results = Results("raw-text", args)
-    for name in args.sets:
-        measure(name, args, results)
+    for name in args.sets if args.systems else ():
+        with harness.scratch(args) as folder:
+            data = TextSet(name, Path(folder), args)
+            for system in args.systems:
+                harness.say(f"{name}: {system}")
+                results.put(name, system, measure(job_for(system, data)))
     publish(results)
 
 

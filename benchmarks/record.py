@@ -1,18 +1,18 @@
 """Keep results as JSON, and write them as tables into marked sections of the pages in docs/."""
 
 import json
-import operator
 import os
 import platform
 import re
 import subprocess
+from datetime import UTC, datetime
 from pathlib import Path
 
-from harness import HERE
+from harness import HERE, say
 
 DOCS = HERE.parent / "docs"
-_RELATIONS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
-TARGET_HEADER = ["Measure", "Measured", "Target", "Result"]
+# Rows that one command measured share this, so their times can be compared with most trust.
+RUN = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class Results:
@@ -21,35 +21,41 @@ class Results:
     def __init__(self, benchmark, args):
         self.trial = args.trial
         self.path = (args.work_dir if args.trial else HERE) / "results" / f"{benchmark}.json"
-        self.groups = json.loads(self.path.read_text()) if self.path.exists() else {}
-        self.origin = {"machine": f"{_processor()}, {args.threads} threads", "commit": _commit()}
+        self.groups = self._stored()
+        machine = f"{_processor()}, {args.threads} threads"
+        self.origin = {"machine": machine, "commit": _commit(), "run": RUN}
+
+    def _stored(self):
+        return json.loads(self.path.read_text()) if self.path.exists() else {}
 
     def put(self, group, name, row):
-        self.groups.setdefault(group, {})[name] = {**row, **self.origin}
+        """Store a row. Its variants, named `name@setting`, are then out of date, and go."""
+        self.groups = self._stored()
+        rows = {key: old for key, old in self.of(group).items() if not key.startswith(f"{name}@")}
+        self.groups[group] = {**rows, name: {**row, **self.origin}}
         self.path.parent.mkdir(exist_ok=True)
         self.path.write_text(json.dumps(self.groups, indent=1, sort_keys=True) + "\n")
 
     def of(self, group):
         return self.groups.get(group, {})
 
-    def publish(self, section, *blocks, page="benchmarks.md"):
+    def publish(self, section, *blocks, page=DOCS / "benchmarks.md"):
         """Print the blocks, and put them between `<!-- section -->` and `<!-- /section -->`."""
         machines = {row["machine"] for rows in self.groups.values() for row in rows.values()}
         if not machines:
             return
         text = "\n\n".join([*blocks, f"Measured on {'; '.join(sorted(machines))}."])
         print(text, end="\n\n")
-        if not self.trial:
-            path = DOCS / page
-            opening, closing = f"<!-- {section} -->", f"<!-- /{section} -->"
-            before, rest = path.read_text("utf-8").split(opening)
-            after = rest.split(closing)[1]
-            path.write_text(f"{before}{opening}\n{text}\n{closing}{after}", "utf-8")
-
-
-def earlier(group):
-    """Accuracy and size of slow peers from a separate run, to stand in where they were skipped."""
-    return json.loads((HERE / "results" / "earlier.json").read_text()).get(group, {})
+        if self.trial:
+            return
+        opening, closing = f"<!-- {section} -->", f"<!-- /{section} -->"
+        before, found, rest = page.read_text("utf-8").partition(opening)
+        if found:
+            page.write_text(
+                f"{before}{opening}\n{text}\n{closing}{rest.split(closing)[1]}", "utf-8"
+            )
+        else:
+            say(f"{page.name} has no {opening}, so this table was only printed")
 
 
 def table(header, rows):
@@ -70,14 +76,13 @@ def percent(metrics, name, ks=(1, 3, 5)):
     return " / ".join(f"{100 * metrics[f'{name}@{k}']:.2f}" for k in ks)
 
 
-def verdict(met):
-    return "met" if met else "**missed**"
+def times(theirs, ours, field):
+    """How many times less of `field` we need, or nothing where either side has no figure."""
+    return f"{number(theirs[field] / ours[field])}x" if field in theirs and field in ours else ""
 
 
-def target(what, value, relation, bound, unit=""):
-    """Return a row under TARGET_HEADER."""
-    met = _RELATIONS[relation](value, bound)
-    return [what, f"{number(value)}{unit}", f"{relation} {bound:g}{unit}", verdict(met)]
+def megabytes(row, field="compressed_bytes"):
+    return number(row[field] / 1e6) if field in row else ""
 
 
 def _processor():
@@ -86,6 +91,12 @@ def _processor():
     return f"{model[1] if model else platform.machine()} ({os.cpu_count()} CPUs)"
 
 
+def _git(*arguments):
+    done = subprocess.run(["git", *arguments], cwd=HERE.parent, capture_output=True, text=True)
+    return done.stdout.strip()
+
+
 def _commit():
-    command = ["git", "rev-parse", "--short", "HEAD"]
-    return subprocess.run(command, cwd=HERE, capture_output=True, text=True).stdout.strip()
+    """The checkout's commit, with "+" if the product has changes that are not in it."""
+    is_changed = _git("status", "--porcelain", "python", "cpp")
+    return _git("rev-parse", "--short", "HEAD") + ("+" if is_changed else "")

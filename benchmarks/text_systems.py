@@ -12,6 +12,7 @@ import os
 import pickle
 import sys
 import tempfile
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -19,7 +20,8 @@ import numpy as np
 from scipy import sparse
 
 import datasets
-from matrix_systems import K, Pecos
+from annif_system import Annif
+from matrix_systems import PECOS_HASHED, K, Pecos
 from timing import best_time
 
 BATCH = 4096
@@ -51,7 +53,7 @@ class PecosText2Text:
             self.kind.train(str(rows), str(items), vectorizer_config=default).save(str(folder))
 
     def load(self, folder):
-        model = self.kind.load(str(folder), is_predict_only=True)
+        model = self.kind.load(str(folder), is_predict_only=True, **PECOS_HASHED)
         return lambda texts: ranked(
             model.predict([text.replace("\n", " ") for text in texts], only_topk=K),
             model.output_items,
@@ -75,7 +77,7 @@ class SklearnAndPecos:
 
     def load(self, folder):
         vectoriser, labels = self.features(folder)
-        model = self.pecos.load(str(folder / "pecos"))
+        model = self.pecos.load(str(folder / "pecos"), **PECOS_HASHED)
         return lambda texts: ranked(self.pecos.predict(model, vectoriser.transform(texts)), labels)
 
 
@@ -112,6 +114,7 @@ SYSTEMS = {
     "pecos-text2text": PecosText2Text,
     "pecos-sklearn": SklearnAndPecos,
     "libmultilabel": LibMultiLabel,
+    **{f"annif-{project}": partial(Annif, project) for project in Annif.PROJECTS},
 }
 
 
@@ -122,7 +125,7 @@ def seconds_each(call, texts):
 
 def train(system, folder, rows):
     rows = list(rows)
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     system.train([row["text"] for row in rows], [row["labels"] for row in rows], folder)
 
 

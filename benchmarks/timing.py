@@ -30,10 +30,11 @@ def _launch(report, cap, *command):
     signal.alarm(int(cap))
     status = child.wait()
     seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
     usage = {
         "seconds": seconds,
-        "peak_bytes": peak * (1 if sys.platform == "darwin" else 1024),
+        "cpu_seconds": used.ru_utime + used.ru_stime,
+        "peak_bytes": used.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
         "status": status,
     }
     with open(report, "w") as file:

@@ -107,11 +107,6 @@ class Workload:
         self.text_model.save(path := self.folder / "model.lxc")
         return path
 
-    @cached_property
-    def weights_file(self):
-        sparse.save_npz(path := self.folder / "weights.npz", self.weights)
-        return path
-
     def file(self, suffix):
         path = self.folder / f"data.{suffix}"
         if not path.exists():
