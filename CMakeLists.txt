@@ -32,8 +32,10 @@ endif()
 add_library(core STATIC
   cpp/calibrate.cpp
   cpp/featurise.cpp
+  cpp/html.cpp
   cpp/kernels/dispatch.cpp
   cpp/label_scores.cpp
+  cpp/markup.cpp
   cpp/parallel.cpp
   cpp/parse.cpp
   cpp/propagate.cpp
@@ -43,6 +45,7 @@ add_library(core STATIC
   cpp/screened.cpp
   cpp/select.cpp
   cpp/sparse.cpp
+  cpp/title.cpp
   cpp/tokenise.cpp)
 find_package(Threads REQUIRED)
 target_link_libraries(core PUBLIC settings utf8proc Threads::Threads)

@@ -8,42 +8,28 @@ namespace {
 
 constexpr size_t kAhead = 24;  // terms whose slots are fetched before they are needed
 
-// The distinct terms of one text, in order of first use.
-class Bag {
+constexpr size_t kSample = 256;           // texts; enough to tell which words are common
+constexpr int64_t kSampledLength = 2000;  // characters of each
+constexpr float kTitleWordGap =
+    1.6f;  // in idf: a fifth of the texts with the word have it in the title
+
+// A count up to 1, and 1 + ln(count) from there. Usual counts are looked up to the nearest 64th.
+class Sublinear {
  public:
-  struct Item {
-    uint64_t hash;
-    Term term;
-    int32_t count, in_title;
-  };
-
-  explicit Bag(bool bigrams) : tokeniser_(bigrams) {}
-
-  std::span<const Item> fill(const Text& text) {
-    const std::vector<Term>& terms = tokeniser_.split(text);
-    size_t count = 0;
-    places_.reset(std::min<size_t>(2 * terms.size(), 4096));
-    for (const Term& term : terms) {
-      const uint64_t hash = hash_term(tokeniser_.spelling(term));
-      if (count == items_.size()) items_.resize(2 * count + 64);
-      // The item is written either way, and kept if the term is new.
-      items_[count] = {hash, term, 0, 0};
-      size_t& place = places_.insert(hash);  // from 1
-      const bool is_new = place == 0;
-      count += is_new;
-      place += is_new * count;
-      ++items_[place - 1].count;
-      items_[place - 1].in_title += term.in_title;
+  Sublinear() {
+    for (int i = 0; i < kSteps * kUsual; ++i) {
+      table_[i] = 1 + std::log(std::max(1.0f, static_cast<float>(i) / kSteps));
     }
-    return {items_.data(), count};
   }
 
-  std::string_view spelling(const Item& item) const { return tokeniser_.spelling(item.term); }
+  float operator()(float count) const {
+    if (count >= kUsual - 1) return 1 + std::log(count);
+    return std::min(count, table_[static_cast<int>(count * kSteps + 0.5f)]);
+  }
 
  private:
-  Tokeniser tokeniser_;
-  TermTable<size_t> places_;
-  std::vector<Item> items_;
+  static constexpr int kSteps = 64, kUsual = 32;
+  float table_[kSteps * kUsual];
 };
 
 // Texts to a task: about 50,000 characters.
@@ -60,6 +46,7 @@ struct Tally {
 
 // One thread's counts, and the spellings that they point into.
 struct Counter {
+  Bag bag;
   TermTable<Tally> tallies;
   std::vector<std::unique_ptr<std::string>> pages;
 
@@ -73,20 +60,77 @@ struct Counter {
   }
 };
 
+// Titles depend on how rare words are, and the vocabulary depends on titles. A sample of the texts
+// breaks the circle.
+class SampledUse final : public WordUse {
+ public:
+  SampledUse(std::span<const Text> texts, const TextRules& rules) {
+    Tokeniser tokeniser({.strip_markup = rules.strip_markup}, *this);
+    Bag bag;
+    size_ = rules.skip_idle_lines ? std::min(texts.size(), kSample) : 0;
+    for (size_t i = 0; i < size_; ++i) {
+      Text text = texts[i * texts.size() / size_];
+      text.length = std::min(text.length, kSampledLength);
+      tokeniser.split(text);
+      for (const auto& item : bag.fill(tokeniser, tokeniser.words())) ++counts_.insert(item.hash);
+    }
+  }
+
+  float idf(std::string_view word) const override { return idf_of(counts_.find(hash_term(word))); }
+  float unknown_idf() const override { return idf_of(0); }
+  bool is_title_word(std::string_view) const override { return true; }  // so its grams are counted
+
+ private:
+  float idf_of(int32_t count) const {
+    return 1 + std::log((1.0f + size_) / (1.0f + std::max(count, 1)));
+  }
+
+  TermTable<int32_t> counts_;
+  size_t size_;
+};
+
 }  // namespace
 
-Vocabulary count_terms(std::span<const Text> texts, bool bigrams, int64_t min_count,
+std::span<const Bag::Item> Bag::fill(const Tokeniser& tokeniser, std::span<const Term> terms) {
+  size_t count = 0;
+  places_.reset(std::min<size_t>(3 * terms.size(), 4096));
+  // Hashing comes first, so that a mispredicted probe does not wait for the next hash.
+  hashes_.resize(std::max(hashes_.size(), terms.size()));
+  std::transform(terms.begin(), terms.end(), hashes_.begin(),
+                 [&](const Term& term) { return hash_term(tokeniser.spelling(term)); });
+  const uint64_t* next = hashes_.data();
+  for (const Term& term : terms) {
+    const uint64_t hash = *next++;
+    if (count == items_.size()) items_.resize(2 * count + 64);
+    // The item is written either way, and kept if the term is new.
+    items_[count] = {hash, term, 0, 0};
+    size_t& place = places_.insert(hash);  // from 1
+    const bool is_new = place == 0;
+    count += is_new;
+    place += is_new * count;
+    Item& item = items_[place - 1];
+    ++item.uses;
+    item.count += term.weight;
+  }
+  return {items_.data(), count};
+}
+
+Vocabulary count_terms(std::span<const Text> texts, const TextRules& rules, int64_t min_count,
                        const Runner& runner) {
+  const SampledUse use(texts, rules);
   std::vector<Counter> counters(runner.threads);
   parallel_for(runner, std::ssize(texts), grain_of(texts), [&](int64_t begin, int64_t end, int t) {
     Counter& counter = counters[t];
-    Bag bag(bigrams);
+    Tokeniser tokeniser(rules, use);
+    Bag& bag = counter.bag;
     for (int64_t row = begin; row < end; ++row) {
-      const auto items = bag.fill(texts[row]);
+      const auto items = bag.fill(tokeniser, tokeniser.split(texts[row]));
       for (const auto& item : items) counter.tallies.expect(item.hash);
       for (const auto& item : items) {
+        if (item.count < rules.least_count) continue;
         Tally& tally = counter.tallies.insert(item.hash);
-        if (tally.count == 0) tally = {counter.keep(bag.spelling(item)), item.term.size, 0};
+        if (tally.count == 0)
+          tally = {counter.keep(tokeniser.spelling(item.term)), item.term.size, 0};
         ++tally.count;
       }
     }
@@ -119,16 +163,11 @@ Vocabulary count_terms(std::span<const Text> texts, bool bigrams, int64_t min_co
   return vocabulary;
 }
 
-Featuriser::Featuriser(std::string_view terms, std::span<const float> idf,
-                       const TextSettings& settings)
-    : width_(std::ssize(idf)), settings_(settings) {
+Featuriser::Featuriser(std::string_view terms, std::span<const float> idf, float unknown_idf,
+                       const TextRules& rules)
+    : width_(std::ssize(idf)), unknown_idf_(unknown_idf), rules_(rules) {
   if (std::count(terms.begin(), terms.end(), '\n') != width_) {
     throw DataError("the vocabulary needs one weight for each term");
-  }
-  for (int32_t count = 1; count < kUsualCounts; ++count) {
-    for (int32_t in_title = 0; in_title <= count; ++in_title) {
-      frequencies_[count][in_title] = sublinear(count, in_title);
-    }
   }
   features_.reset(idf.size());
   std::vector<uint64_t> hashes(idf.size());
@@ -145,70 +184,95 @@ Featuriser::Featuriser(std::string_view terms, std::span<const float> idf,
   }
 }
 
-float Featuriser::frequency(int32_t count, int32_t in_title) const {
-  return count < kUsualCounts ? frequencies_[count][in_title] : sublinear(count, in_title);
+float Featuriser::idf(std::string_view word) const {
+  const Feature feature = features_.find(hash_term(word));
+  return feature.id >= 0 ? feature.weight : unknown_idf_;
 }
 
-float Featuriser::sublinear(int32_t count, int32_t in_title) const {
-  return 1 + std::log(count + (settings_.title_weight - 1) * in_title);
+// Only titles give grams, so the gram of a word's start counts titles as its stem counts texts.
+bool Featuriser::is_title_word(std::string_view word) const {
+  static_assert(kGram == kStem);
+  size_t size = 0, characters = 0;
+  for (; size < word.size() && characters < kStem; ++characters) {
+    do ++size;
+    while (size < word.size() && (word[size] & 0xC0) == 0x80);
+  }
+  const auto idf_of = [&](std::string_view before, std::string_view after) {
+    std::string term = std::string(before).append(word.substr(0, size)).append(after);
+    const size_t length = term.size();
+    return idf({term.append(kSlack, '\0').data(), length});
+  };
+  const bool has_stem = characters == kStem;
+  const float in_titles = idf_of(has_stem ? "#" : "#<", characters + 1 < kGram ? ">" : "");
+  return std::max(in_titles, idf(word)) < unknown_idf_ &&
+         in_titles < idf_of("", has_stem ? "*" : "") + kTitleWordGap;
+}
+
+void Featuriser::add_row(std::span<const Term> terms, bool sorted, Workspace& work,
+                         Featurised& out) const {
+  const auto items = work.bag.fill(work.tokeniser, terms);
+  for (const auto& item : items.first(std::min(items.size(), kAhead))) features_.expect(item.hash);
+  std::vector<Feature>& row = work.row;
+  row.resize(items.size());
+  size_t n_kept = 0;
+  int64_t all_words = 0, known_words = 0;
+  bool any_known = false;
+  double squares = 0;
+  static const Sublinear frequency;
+  for (size_t i = 0; i < items.size(); ++i) {
+    features_.expect(items[std::min(i + kAhead, items.size() - 1)].hash);
+    const auto& item = items[i];
+    const Feature feature = features_.find(item.hash);
+    const bool known = feature.id >= 0, kept = known & (item.count >= rules_.least_count);
+    const float value = frequency(item.count) * (feature.weight + !known * unknown_idf_);
+    const int32_t n_words = item.uses * (item.term.kind == TermKind::word);
+    all_words += n_words;
+    known_words += n_words * known;
+    any_known |= kept & (item.term.kind <= TermKind::stem);
+    squares += static_cast<double>(value) * value;
+    row[n_kept] = {feature.id, value};
+    n_kept += kept;
+  }
+  row.resize(n_kept);
+  Csr& rows = out.rows;
+  if (any_known && squares > 0) {
+    if (sorted) std::sort(row.begin(), row.end(), [](auto& a, auto& b) { return a.id < b.id; });
+    const auto factor = static_cast<float>(1 / std::sqrt(squares));
+    const size_t start = rows.indices.size();
+    rows.indices.resize(start + n_kept);
+    rows.data.resize(start + n_kept);
+    for (size_t i = 0; i < n_kept; ++i) {
+      rows.indices[start + i] = row[i].id;
+      rows.data[start + i] = row[i].weight * factor;
+    }
+  }
+  rows.end_row();
+  out.words += all_words;
+  out.unknown_words += all_words - known_words;
 }
 
 Featurised Featuriser::transform(std::span<const Text> texts, bool sorted,
                                  const Runner& runner) const {
   const int64_t grain = grain_of(texts);
-  std::vector<Csr> parts((texts.size() + grain - 1) / grain);
-  std::vector<int64_t> words(parts.size()), unknown(parts.size());
-  parallel_for(runner, std::ssize(texts), grain, [&](int64_t begin, int64_t end, int) {
-    Csr out;
-    Bag bag(settings_.bigrams);
-    std::vector<Feature> row;
-    int64_t all_words = 0, known_words = 0;
+  std::vector<Featurised> chunks((texts.size() + grain - 1) / grain);
+  std::vector<std::unique_ptr<Workspace>> workspaces(runner.threads);
+  parallel_for(runner, std::ssize(texts), grain, [&](int64_t begin, int64_t end, int t) {
+    Featurised chunk;
+    if (!workspaces[t]) workspaces[t] = std::make_unique<Workspace>(*this);
+    Workspace& work = *workspaces[t];
     for (const Text& text : texts.subspan(begin, end - begin)) {
-      const auto items = bag.fill(text);
-      for (const auto& item : items.first(std::min(items.size(), kAhead)))
-        features_.expect(item.hash);
-      row.resize(items.size());
-      size_t n_known = 0;
-      bool any_known = false;
-      double squares = 0;
-      for (size_t i = 0; i < items.size(); ++i) {
-        features_.expect(items[std::min(i + kAhead, items.size() - 1)].hash);
-        const auto& item = items[i];
-        const Feature feature = features_.find(item.hash);
-        const bool known = feature.id >= 0;
-        const float value = frequency(item.count, item.in_title) *
-                            (feature.weight + !known * settings_.unknown_idf);
-        const int32_t n_words = item.count * (item.term.kind == TermKind::word);
-        all_words += n_words;
-        known_words += n_words * known;
-        any_known |= known & (item.term.kind <= TermKind::stem);
-        squares += static_cast<double>(value) * value;
-        row[n_known] = {feature.id, value};
-        n_known += known;
-      }
-      row.resize(n_known);
-      if (any_known && squares > 0) {
-        if (sorted) std::sort(row.begin(), row.end(), [](auto& a, auto& b) { return a.id < b.id; });
-        const auto factor = static_cast<float>(1 / std::sqrt(squares));
-        const size_t start = out.indices.size();
-        out.indices.resize(start + n_known);
-        out.data.resize(start + n_known);
-        for (size_t i = 0; i < n_known; ++i) {
-          out.indices[start + i] = row[i].id;
-          out.data[start + i] = row[i].weight * factor;
-        }
-      }
-      out.end_row();
+      add_row(work.tokeniser.split(text), sorted, work, chunk);
     }
-    parts[begin / grain] = std::move(out);
-    words[begin / grain] = all_words;
-    unknown[begin / grain] = all_words - known_words;
+    chunks[begin / grain] = std::move(chunk);
   });
-  Featurised result{stack(parts, width_)};
-  for (size_t part = 0; part < parts.size(); ++part) {
-    result.words += words[part];
-    result.unknown_words += unknown[part];
+  Featurised result;
+  std::vector<Csr> rows;
+  for (Featurised& chunk : chunks) {
+    rows.push_back(std::move(chunk.rows));
+    result.words += chunk.words;
+    result.unknown_words += chunk.unknown_words;
   }
+  result.rows = stack(rows, width_);
   return result;
 }
 

@@ -15,13 +15,26 @@ struct Vocabulary {
 };
 
 // The terms that at least `min_count` texts hold.
-Vocabulary count_terms(std::span<const Text> texts, bool bigrams, int64_t min_count,
+Vocabulary count_terms(std::span<const Text> texts, const TextRules& rules, int64_t min_count,
                        const Runner& runner);
 
-struct TextSettings {
-  bool bigrams;
-  float title_weight;  // times that a title word counts
-  float unknown_idf;   // terms outside the vocabulary still count toward a row's length
+// The distinct terms of one text, in order of first use.
+class Bag {
+ public:
+  struct Item {
+    uint64_t hash;
+    Term term;
+    int32_t uses;
+    float count;  // the sum of its uses' weights
+  };
+
+  // `terms` are the tokeniser's latest. The result holds until the next call.
+  std::span<const Item> fill(const Tokeniser& tokeniser, std::span<const Term> terms);
+
+ private:
+  std::vector<uint64_t> hashes_;
+  TermTable<size_t> places_;
+  std::vector<Item> items_;
 };
 
 struct Featurised {
@@ -30,27 +43,41 @@ struct Featurised {
 };
 
 // Safe to call from many threads.
-class Featuriser {
+class Featuriser final : public WordUse {
  public:
-  // `terms` as in Vocabulary, with one idf each.
-  Featuriser(std::string_view terms, std::span<const float> idf, const TextSettings& settings);
-
-  Featurised transform(std::span<const Text> texts, bool sorted, const Runner& runner) const;
-
- private:
   struct Feature {
     int32_t id = -1;
     float weight = 0;
   };
-  static constexpr int32_t kUsualCounts = 24;
 
-  float sublinear(int32_t count, int32_t in_title) const;
-  float frequency(int32_t count, int32_t in_title) const;  // sublinear, looked up where it can be
+  // One thread's memory. It must not outlive the featuriser.
+  struct Workspace {
+    explicit Workspace(const Featuriser& featuriser) : tokeniser(featuriser.rules_, featuriser) {}
 
-  float frequencies_[kUsualCounts][kUsualCounts] = {};
+    Tokeniser tokeniser;
+    Bag bag;
+    std::vector<Feature> row;
+  };
+
+  // `terms` as in Vocabulary, with one idf each. Other terms have `unknown_idf`, and still count
+  // toward a row's length.
+  Featuriser(std::string_view terms, std::span<const float> idf, float unknown_idf,
+             const TextRules& rules);
+
+  Featurised transform(std::span<const Text> texts, bool sorted, const Runner& runner) const;
+
+  // Adds one row to `out`, for what work.tokeniser's split or select has just returned.
+  void add_row(std::span<const Term> terms, bool sorted, Workspace& work, Featurised& out) const;
+
+  float idf(std::string_view word) const override;
+  float unknown_idf() const override { return unknown_idf_; }
+  bool is_title_word(std::string_view word) const override;
+
+ private:
   TermTable<Feature> features_;
   int64_t width_;
-  TextSettings settings_;
+  float unknown_idf_;
+  TextRules rules_;
 };
 
 }  // namespace lxc

@@ -27,8 +27,8 @@ inline uint64_t hash_term(std::string_view term) {
   for (size_t at = 0; at < term.size(); at += 16) {
     const char* mask =
         reinterpret_cast<const char*>(kMasks) + 16 - std::min<size_t>(term.size() - at, 16);
-    const auto part = [&](size_t i) { return eight_bytes(&term[at] + i) & eight_bytes(mask + i); };
-    hash = mix(hash + part(0) + mix(hash ^ part(8)));
+    const auto half = [&](size_t i) { return eight_bytes(&term[at] + i) & eight_bytes(mask + i); };
+    hash = mix(hash + half(0) + mix(hash ^ half(8)));
   }
   return std::max<uint64_t>(hash, 1);  // 0 marks a free slot
 }

@@ -3,13 +3,17 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "markup.hpp"
+#include "title.hpp"
 
 namespace lxc {
 namespace {
 
-constexpr size_t kLongestWord = 100;    // bytes; the rest of a longer word is ignored
-constexpr size_t kLongestTitle = 60;    // words
-constexpr size_t kGram = 5, kStem = 5;  // characters
+constexpr size_t kLongestWord = 100;  // bytes; the rest of a longer word is ignored
 
 constexpr auto kFolding = static_cast<utf8proc_option_t>(
     UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
@@ -68,6 +72,12 @@ bool attaches(uint32_t point) {
          type == UTF8PROC_BOUNDCLASS_V || type == UTF8PROC_BOUNDCLASS_T;
 }
 
+// The place to the power -3/4. On held-out rows, -1 and -1/2 were a little worse for long reports.
+float falloff(size_t place) {
+  const float root = std::sqrt(static_cast<float>(place));
+  return 1 / (root * std::sqrt(root));
+}
+
 }  // namespace
 
 // ASCII is folded in place; each run of other characters goes to utf8proc with the one before it.
@@ -103,20 +113,34 @@ void Tokeniser::fold_run() {
   if (count > 0) bytes_.append(reinterpret_cast<const char*>(points_.data()), count);
 }
 
-void Tokeniser::add(size_t begin, size_t end, TermKind kind) {
-  if (end - begin > kLongestWord && kind == TermKind::word) {
+Layout Tokeniser::drop_markup() {
+  if (!rules_.strip_markup || !may_hold_markup(bytes_)) return Layout::lines;
+  marked_up_.swap(bytes_);
+  bytes_.clear();
+  const auto append = [&](std::span<const uint32_t> points) {
+    fold(points.data(), std::ssize(points));
+  };
+  return strip_markup(marked_up_, bytes_, append) ? Layout::headed : Layout::lines;
+}
+
+inline void Tokeniser::add_word(size_t begin, size_t end, bool unspaced) {
+  if (end - begin > kLongestWord) {
     end = begin + kLongestWord;
     while ((bytes_[end] & 0xC0) == 0x80) --end;
   }
-  terms_.push_back({begin, static_cast<uint32_t>(end - begin), kind, false});
+  // Filled in place: a copy of fields that were just written one by one would stall.
+  Term& word = terms_.emplace_back();
+  word.begin = begin;
+  word.size = static_cast<uint8_t>(end - begin);
+  word.unspaced = unspaced;
 }
 
 // Adds the n-grams of a run without spaces, and returns where it ends. Marks stay with their base.
-size_t Tokeniser::add_unspaced(size_t begin, size_t end) {
+size_t Tokeniser::add_unspaced(size_t begin) {
   const Class type = character_at(&bytes_[begin]).type;
   starts_.clear();
   size_t at = begin;
-  while (at < end) {
+  while (at < end_) {
     const Character next = character_at(&bytes_[at]);
     if (next.type == type) {
       starts_.push_back(at);
@@ -131,23 +155,24 @@ size_t Tokeniser::add_unspaced(size_t begin, size_t end) {
   const size_t shortest = type == Class::wide || count == 1 ? 1 : 2;
   for (size_t i = 0; i < count; ++i) {
     for (size_t n = shortest; n <= shortest + 1 && i + n <= count; ++n) {
-      add(starts_[i], starts_[i + n], TermKind::word);
+      add_word(starts_[i], starts_[i + n], true);
     }
   }
   return at;
 }
 
-void Tokeniser::find_words(size_t end) {
+void Tokeniser::find_words() {
+  const size_t end = end_;
   const char* bytes = bytes_.data();
   for (size_t at = 0; at < end; at += bytes[at] == ' ') {
     const size_t begin = at;
     Character next = character_at(bytes + at);
     if (next.type == Class::wide || next.type == Class::unspaced) {
-      at = add_unspaced(begin, end);
+      at = add_unspaced(begin);
       continue;
     }
     at += next.size;
-    if (next.type == Class::symbol) add(begin, at, TermKind::word);
+    if (next.type == Class::symbol) add_word(begin, at, false);
     if (next.type != Class::letter) continue;
     for (;; at += next.size) {
       at += ascii_letters(bytes + at);
@@ -158,20 +183,25 @@ void Tokeniser::find_words(size_t end) {
     size_t tail = at;
     while (tail < at + 2 && (bytes[tail] == '+' || bytes[tail] == '#')) ++tail;
     if (!is_ascii_letter(bytes[tail])) at = tail;
-    add(begin, at, TermKind::word);
+    add_word(begin, at, false);
   }
 }
 
-// The title is the first line that has a word. A text of one short line is all title.
-void Tokeniser::mark_title(size_t end) {
-  if (terms_.empty()) return;
-  const size_t line_end = std::min(bytes_.find('\n', terms_[0].begin), end);
-  size_t count = 0;
-  while (count < terms_.size() && terms_[count].begin < line_end) ++count;
-  if (count > kLongestTitle && count == terms_.size()) return;
-  for (size_t i = 0; i < std::min(count, kLongestTitle); ++i) {
-    terms_[i].in_title = true;
-    add_grams(terms_[i]);
+// A long text says what it is about near its start.
+void Tokeniser::fade() {
+  const auto full = static_cast<size_t>(rules_.fade_after);
+  if (full == 0 || terms_.size() <= full) return;
+  static const auto usual = [] {
+    std::array<float, 8192> all{};
+    for (size_t place = 1; place < all.size(); ++place) all[place] = falloff(place);
+    return all;
+  }();
+  const float scale = 1 / falloff(full);
+  size_t quarters = 0;
+  for (Term& word : terms_) {
+    quarters += quarters_of(word);
+    const size_t place = quarters / 4;
+    if (place > full) word.weight = scale * (place < usual.size() ? usual[place] : falloff(place));
   }
 }
 
@@ -195,7 +225,8 @@ void Tokeniser::add_stems(size_t words) {
     }
     std::memcpy(bytes + to, bytes + word.begin, 4 * kStem);
     bytes[to + size] = '*';
-    terms_[count] = {to, static_cast<uint32_t>(size + 1), TermKind::stem, word.in_title};
+    terms_[count] = {
+        to, static_cast<uint8_t>(size + 1), TermKind::stem, word.in_title, false, word.weight};
     count += size <= word.size;
     to += size + 1;
   }
@@ -203,21 +234,50 @@ void Tokeniser::add_stems(size_t words) {
   bytes_.resize(to);
 }
 
-void Tokeniser::add_grams(Term word) {
-  run_.assign(1, '<').append(spelling(word)).push_back('>');
-  starts_.clear();
-  for (size_t at = 0; at < run_.size(); ++at) {
-    if ((run_[at] & 0xC0) != 0x80) starts_.push_back(at);
+// Each gram is cut from a copy of its word between '<' and '>'.
+void Tokeniser::add_grams(size_t first, size_t last) {
+  size_t most = 0, to = bytes_.size(), count = terms_.size();
+  for (size_t i = first; i < last; ++i) most += terms_[i].size;
+  bytes_.resize(to + most * (4 * kGram + 1));
+  terms_.resize(count + most);
+  char* bytes = bytes_.data();
+  Term* terms = terms_.data();
+  char marked[kLongestWord + 2 + kSlack] = {'<'};
+  uint8_t starts[kLongestWord + 3];
+  for (const Term word : std::span(terms + first, terms + last)) {
+    for (size_t at = 0; at < word.size; at += 16) {
+      std::memcpy(marked + 1 + at, bytes + word.begin + at, 16);
+    }
+    std::memcpy(marked + 1 + word.size, ">", 2);
+    size_t characters = 0;
+    for (uint8_t at = 0; at < word.size + 3; ++at) {
+      starts[characters] = at;
+      characters += (marked[at] & 0xC0) != 0x80;
+    }
+    for (size_t i = 0; i + kGram < characters; ++i) {
+      const auto size = static_cast<uint8_t>(1 + starts[i + kGram] - starts[i]);
+      bytes[to] = '#';
+      std::memcpy(bytes + to + 1, marked + starts[i], 4 * kGram);
+      terms[count++] = {to, size, TermKind::gram};
+      to += size;
+    }
   }
-  starts_.push_back(run_.size());
-  for (size_t i = 0; i + kGram < starts_.size(); ++i) {
-    const size_t begin = bytes_.size();
-    bytes_.append("#").append(run_, starts_[i], starts_[i + kGram] - starts_[i]);
-    add(begin, bytes_.size(), TermKind::gram);
+  terms_.resize(count);
+  bytes_.resize(to);
+}
+
+void Tokeniser::add_bigrams(size_t words) {
+  static_assert(2 * kLongestWord + 1 <= UINT8_MAX);
+  for (size_t i = 1; i < words; ++i) {
+    run_.assign(spelling(terms_[i - 1])).append(" ").append(spelling(terms_[i]));
+    const auto size = static_cast<uint8_t>(run_.size());
+    const float weight = std::min(terms_[i].weight, 1.0f);  // the title adds nothing
+    terms_.push_back({bytes_.size(), size, TermKind::bigram, false, false, weight});
+    bytes_ += run_;
   }
 }
 
-const std::vector<Term>& Tokeniser::split(const Text& text) {
+std::span<const Term> Tokeniser::split(const Text& text) {
   bytes_.clear();
   terms_.clear();
   if (text.width == 1) {
@@ -227,17 +287,38 @@ const std::vector<Term>& Tokeniser::split(const Text& text) {
   } else {
     fold(static_cast<const uint32_t*>(text.data), text.length);
   }
-  const size_t end = bytes_.size();
+  const Layout layout = drop_markup();
+  end_ = bytes_.size();
   bytes_.append(kSlack, '\0');
-  find_words(end);
-  const size_t words = terms_.size();
-  mark_title(end);
-  add_stems(words);
-  for (size_t i = 1; bigrams_ && i < words; ++i) {
-    run_.assign(spelling(terms_[i - 1])).append(" ").append(spelling(terms_[i]));
-    bytes_ += run_;
-    add(bytes_.size() - run_.size(), bytes_.size(), TermKind::bigram);
+  find_words();
+  n_words_ = terms_.size();
+  selected_ = false;
+  return make_terms(end_, layout);
+}
+
+std::span<const Term> Tokeniser::select(size_t first, size_t last, Layout layout) {
+  if (!std::exchange(selected_, true)) whole_.swap(terms_);
+  bytes_.resize(end_ + kSlack);
+  terms_.assign(whole_.begin() + first, whole_.begin() + last);
+  for (Term& word : terms_) {
+    word.in_title = false;
+    word.weight = 1;
   }
+  return make_terms(last < n_words_ ? whole_[last].begin : end_, layout);
+}
+
+// terms_ holds words, and gains the terms that are made from them.
+std::span<const Term> Tokeniser::make_terms(size_t text_end, Layout layout) {
+  const size_t words = terms_.size();
+  fade();
+  const WordRange title = find_title({bytes_.data(), text_end}, terms_, layout, rules_, use_);
+  for (size_t i = title.first; i < title.last; ++i) {
+    terms_[i].in_title = true;
+    terms_[i].weight = rules_.title_weight;
+  }
+  add_grams(title.first, title.last);
+  add_stems(words);
+  if (rules_.bigrams) add_bigrams(words);
   bytes_.append(kSlack, '\0');
   return terms_;
 }

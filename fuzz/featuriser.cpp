@@ -21,27 +21,54 @@ std::vector<uint32_t> decode(const uint8_t* bytes, size_t size) {
   return points;
 }
 
+std::string spelled(std::span<const lxc::Term> terms, const lxc::Tokeniser& tokeniser) {
+  std::string all;
+  for (const lxc::Term& term : terms) {
+    const std::string_view spelling = tokeniser.spelling(term);
+    require(!spelling.empty() && spelling.find('\n') == spelling.npos, "a term fills one line");
+    require(term.weight > 0 && (term.weight <= 1 || term.in_title), "only a title adds weight");
+    all.append(spelling).push_back('\n');
+  }
+  return all;
+}
+
 template <class Char>
 std::string terms_of(const std::vector<uint32_t>& points, lxc::Tokeniser& tokeniser) {
   const std::vector<Char> chars(points.begin(), points.end());
-  std::string terms;
-  for (const lxc::Term& term : tokeniser.split({chars.data(), std::ssize(chars), sizeof(Char)})) {
-    const std::string_view spelling = tokeniser.spelling(term);
-    require(!spelling.empty() && spelling.find('\n') == spelling.npos, "a term fills one line");
-    terms.append(spelling).push_back('\n');
+  return spelled(tokeniser.split({chars.data(), std::ssize(chars), sizeof(Char)}), tokeniser);
+}
+
+void check_ranges(lxc::Tokeniser& tokeniser) {
+  const auto words = tokeniser.words();
+  const std::string before = spelled(words, tokeniser);
+  const size_t first = words.size() / 3, last = words.size() - words.size() / 4;
+  for (const lxc::Layout layout : {lxc::Layout::lines, lxc::Layout::one_line}) {
+    const auto terms = tokeniser.select(first, last, layout);
+    require(spelled(terms, tokeniser)
+                .starts_with(spelled(words.subspan(first, last - first), tokeniser)),
+            "a range's terms start with its words");
+    require(terms.empty() || terms[0].weight >= 1, "a range's places start again");
   }
-  return terms;
+  require(spelled(tokeniser.words(), tokeniser) == before, "selecting changes no word");
 }
 
 }  // namespace
 
-// The first byte switches bigrams, and a zero byte ends the first of two texts.
+// The first byte switches the rules, and a zero byte ends the first of two texts.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   if (size < 2) return 0;
-  const bool bigrams = bytes[0] & 1;
+  const auto bit = [&](int place) { return (bytes[0] >> place & 1) != 0; };
+  const lxc::TextRules rules{bit(0), 3.0f, bit(1), bit(2), bit(3), bit(4) * 2, bit(5) * 0.2f};
   const std::vector<uint32_t> points = decode(bytes + 1, size - 1);
 
-  lxc::Tokeniser tokeniser(bigrams);
+  const int64_t cut = std::find(points.begin(), points.end(), 0u) - points.begin();
+  const lxc::Text texts[] = {{points.data(), cut, 4},
+                             {points.data() + cut, std::ssize(points) - cut, 4}};
+  const lxc::Vocabulary vocabulary = lxc::count_terms({texts, 1}, rules, 1, {});
+  const std::vector<float> idf(vocabulary.counts.size(), 1.5f);
+  const lxc::Featuriser featuriser(vocabulary.terms, idf, 4.0f, rules);
+
+  lxc::Tokeniser tokeniser(rules, featuriser);
   const std::string terms = terms_of<uint32_t>(points, tokeniser);
   for (uint32_t point : decode(reinterpret_cast<const uint8_t*>(terms.data()), terms.size())) {
     require(point < 0xD800 || point > 0xDFFF, "terms are UTF-8");
@@ -49,17 +76,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   const uint32_t top = *std::max_element(points.begin(), points.end());
   require(top > 0xFFFF || terms == terms_of<uint16_t>(points, tokeniser), "2 bytes wide is alike");
   require(top > 0xFF || terms == terms_of<uint8_t>(points, tokeniser), "1 byte wide is alike");
+  check_ranges(tokeniser);
 
-  const int64_t cut = std::find(points.begin(), points.end(), 0u) - points.begin();
-  const lxc::Text texts[] = {{points.data(), cut, 4},
-                             {points.data() + cut, std::ssize(points) - cut, 4}};
-  const lxc::Vocabulary vocabulary = lxc::count_terms({texts, 1}, bigrams, 1, {});
-  const std::vector<float> idf(vocabulary.counts.size(), 1.5f);
-  const lxc::Featuriser featuriser(vocabulary.terms, idf, {bigrams, 3.0f, 2.0f});
   const lxc::Featurised result = featuriser.transform(texts, true, {});
 
   require_canonical(result.rows);
-  require(result.rows.indptr[1] == std::ssize(idf), "a text holds its whole vocabulary");
+  // Which line is idle depends on the weights, which are made up here.
+  require(rules.skip_idle_lines || result.rows.indptr[1] == std::ssize(idf),
+          "a text holds its whole vocabulary");
   require(result.unknown_words <= result.words, "unknown words are words");
   for (int row = 0; row < 2; ++row) {
     double square = 0;

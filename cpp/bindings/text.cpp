@@ -20,22 +20,32 @@ std::vector<Text> texts_of(const py::tuple& strings) {
   return texts;
 }
 
+TextRules rules_of(const py::handle rules) {
+  return {.bigrams = rules.attr("bigrams").cast<bool>(),
+          .title_weight = rules.attr("title_weight").cast<float>(),
+          .strip_markup = rules.attr("strip_markup").cast<bool>(),
+          .skip_idle_lines = rules.attr("skip_idle_lines").cast<bool>(),
+          .title_from_sentence = rules.attr("title_from_sentence").cast<bool>(),
+          .fade_after = rules.attr("fade_after").cast<int32_t>(),
+          .least_count = rules.attr("least_count").cast<float>()};
+}
+
 }  // namespace
 
 void bind_text(py::module_ module) {
   module.def(
-      "count_terms", [](const py::tuple& strings, bool bigrams, int64_t min_count, int threads) {
+      "count_terms", [](const py::tuple& strings, const py::object& given, int64_t min_count, int threads) {
+const TextRules rules = rules_of(given);
         const auto texts = texts_of(strings);
         Vocabulary found =
-            without_gil([&] { return count_terms(texts, bigrams, min_count, runner(threads)); });
+            without_gil([&] { return count_terms(texts, rules, min_count, runner(threads)); });
         return py::make_tuple(py::bytes(found.terms), to_array(std::move(found.counts)));
       });
 
   py::class_<Featuriser>(module, "Featuriser")
-      .def(py::init([](std::string_view terms, const Array<float>& idf, bool bigrams,
-                       float title_weight, float unknown_idf) {
-        const TextSettings settings{bigrams, title_weight, unknown_idf};
-        return without_gil([&] { return Featuriser(terms, span_of(idf), settings); });
+      .def(py::init([](std::string_view terms, const Array<float>& idf, float unknown_idf, const py::object& given) {
+const TextRules rules = rules_of(given);
+return without_gil([&] { return Featuriser(terms, span_of(idf), unknown_idf, rules); });
       }))
       .def("transform", [](const Featuriser& featuriser, const py::tuple& strings, bool sorted,
                            int threads) {

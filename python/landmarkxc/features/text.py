@@ -1,4 +1,4 @@
-"""Texts to sublinear TF-IDF rows. The rules for splitting a text are in cpp/tokenise.cpp."""
+"""Texts to sublinear TF-IDF rows. docs/text.md describes the rules, which the core applies."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from landmarkxc.errors import DataError
 from landmarkxc.features.intake import Rows
 
 _IDF_STEP = 1 / 8
-_TITLE_WEIGHT = 2.5
 # Terms seen once are dropped only where they would swamp memory.
 _MOST_TEXTS_FOR_SINGLES = 250_000
 
@@ -28,6 +27,29 @@ class TextRules(msgspec.Struct, frozen=True):
     bigrams: bool
     title_weight: Annotated[float, msgspec.Meta(ge=1, le=1000)]
     """Times that a word of the title counts."""
+    strip_markup: bool
+    """HTML and Markdown are not words, and a heading is the title."""
+    skip_idle_lines: bool
+    """A first line that says nothing, such as a greeting, is not the title."""
+    title_from_sentence: bool
+    """A long text of one line has its first sentence as its title."""
+    fade_after: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
+    """Words that count in full, before later ones count less and less. 0 means all."""
+    least_count: Annotated[float, msgspec.Meta(ge=0, le=1)]
+    """A term whose faded count is lower is left out of the row."""
+
+
+# Chosen on held-out training rows. Fading sooner costs short texts accuracy, and fading later costs
+# long ones. The terms below the least count are a third of a 5,000-word report's, and add nothing.
+RULES = TextRules(
+    bigrams=False,
+    title_weight=2.5,
+    strip_markup=True,
+    skip_idle_lines=True,
+    title_from_sentence=True,
+    fade_after=60,
+    least_count=0.1,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,18 +67,23 @@ class Featuriser(Frozen):
     kind: ClassVar[str] = "text"
 
     @classmethod
-    def fit(cls, texts: Iterable[str], *, bigrams: bool, n_threads: int) -> Featuriser:
-        """Learn the terms."""
+    def fit(
+        cls, texts: Iterable[str], *, bigrams: bool, n_threads: int, fade: bool = True
+    ) -> Featuriser:
+        """Learn the terms. Without `fade`, a word counts the same wherever it stands."""
+        rules = msgspec.structs.replace(
+            RULES, bigrams=bigrams, fade_after=RULES.fade_after if fade else 0
+        )
         held = as_texts(texts)
         min_count = 1 if len(held) <= _MOST_TEXTS_FOR_SINGLES else 2
-        terms, counts = _core.text.count_terms(held, bigrams, min_count, n_threads)
+        terms, counts = _core.text.count_terms(held, rules, min_count, n_threads)
         if not len(counts):
             raise DataError("the training texts hold no words to learn from")
         # Rare terms share one weight, so that forgetting one changes no row's length.
         rare = max(min_count, len(held) // 20_000)
         counts = np.pad(counts, (0, 1)).clip(min=rare)
         idf = np.rint((1 + np.log((1 + len(held)) / (1 + counts))) / _IDF_STEP).astype(np.uint8)
-        return cls(terms, idf[:-1], int(idf[-1]), TextRules(bigrams, _TITLE_WEIGHT))
+        return cls(terms, idf[:-1], int(idf[-1]), rules)
 
     def transform(self, texts: Iterable[str], n_threads: int = 1, *, sort: bool = False) -> Csr:
         """Return a row for each text, empty where no word is known. `sort` orders its ids."""
@@ -90,8 +117,8 @@ class Featuriser(Frozen):
 
     @cached_property
     def _native(self) -> _core.text.Featuriser:
-        weights = (self.rules.title_weight, self.rare_idf * _IDF_STEP)
-        return _core.text.Featuriser(self.terms, self.idf * _IDF_STEP, self.rules.bigrams, *weights)
+        idf, unknown_idf = self.idf * _IDF_STEP, self.rare_idf * _IDF_STEP
+        return _core.text.Featuriser(self.terms, idf, unknown_idf, self.rules)
 
 
 def as_texts(texts: Any) -> tuple[str, ...]:

@@ -13,7 +13,13 @@ from landmarkxc.model.container import FORMAT_VERSION
 Step = Callable[[dict[str, Any], dict[str, Array]], None]
 """Rewrites a manifest and its arrays in place. The result is checked as any file is."""
 
-_TEXT_RULES_OF_1: dict[str, Any] = {}
+_TEXT_RULES_OF_1: dict[str, Any] = {
+    "strip_markup": False,
+    "skip_idle_lines": False,
+    "title_from_sentence": False,
+    "fade_after": 0,
+    "least_count": 0.0,
+}
 """The rules that format 1 did not store, as its featuriser applied them."""
 
 
