@@ -1,4 +1,4 @@
-"""What scores, propagators and regressors take and return, built in or not.
+"""What scores, propagators, regressors and encoders take and return, built in or not.
 
 `X` is a float32 `scipy.sparse.csr_array` (rows x features), already scaled. `Y` is one of ones
 (rows x labels). Both have sorted ids, and neither may be changed.
@@ -6,7 +6,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, runtime_checkable
 
@@ -114,3 +114,16 @@ class Tunable(Protocol):
 
     tunable: ClassVar[tuple[str, ...]]
     """Fields that hold positive numbers, which the search doubles and halves, in this order."""
+
+
+class Encoder(Protocol):
+    """Turns texts into vectors that are close where the texts mean much the same."""
+
+    def encode(self, texts: Sequence[str], context: Context, /) -> Array:
+        """Map one or more texts to an array, texts x dimensions. Many threads call it at once."""
+
+    def options(self) -> Mapping[str, Any]:
+        """Return, as plain JSON, the options with which the class makes this encoder again."""
+
+    def fingerprint(self) -> str:
+        """Return a text that changes whenever the vectors would, such as the weights' digest."""

@@ -1,4 +1,4 @@
-"""Finds scores, propagators and regressors by name, runs them and checks what they return.
+"""Finds plugins of each kind by name, runs them and checks what they return.
 
 A built-in name always means the built-in, so choosing one reads no entry points. Any plugin can
 also be chosen as `distribution:name`, which settles a clash.
@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pkgutil import resolve_name
@@ -19,6 +20,7 @@ import numpy as np
 from landmarkxc._util.sparse import Array
 from landmarkxc.contracts import (
     Context,
+    Encoder,
     Linear,
     Predictor,
     Propagation,
@@ -60,8 +62,9 @@ _SKLEARN_ADAPTER = Entry("scikit-learn", f"{_PACKAGE}.regress.adapter:SklearnReg
 class Registry:
     """The built-ins and plugins of one kind. Nothing is imported until it is chosen."""
 
-    def __init__(self, kind: str, **built_in: str) -> None:
+    def __init__(self, kind: str, methods: Sequence[str] = ("fit",), **built_in: str) -> None:
         self.kind = kind
+        self._methods = methods
         self.group = f"{_PACKAGE}.{kind}s"
         self._built_in = {name: Entry(name, f"{_PACKAGE}.{at}") for name, at in built_in.items()}
 
@@ -98,7 +101,8 @@ class Registry:
                 f"choose one of {', '.join(entry.qualified for entry in matches)}"
             )
         raise PluginError(
-            f"no {self.kind} named {name!r} is installed; the choices are {', '.join(choices)}"
+            f"no {self.kind} named {name!r} is installed; "
+            + (f"the choices are {', '.join(choices)}" if choices else "there are none")
         )
 
     def load(self, entry: Entry) -> Any:
@@ -134,8 +138,9 @@ class Registry:
             and hasattr(plugin, "predict")
         ):
             return self.load(_SKLEARN_ADAPTER)(plugin)
-        if not callable(getattr(plugin, "fit", None)):
-            raise PluginError(f"{self.describe(choice)} has no fit method")
+        for method in self._methods:
+            if not callable(getattr(plugin, method, None)):
+                raise PluginError(f"{self.describe(choice)} has no {method} method")
         return plugin
 
     def name_of(self, choice: Any) -> str | None:
@@ -260,6 +265,7 @@ REGRESSORS = Registry(
     discriminant="regress.discriminant:Discriminant",
     rbf="regress.kernel:Rbf",
 )
+ENCODERS = Registry("encoder", methods=("encode", "options", "fingerprint"))
 
 
 def run_score(score: Score, X: csr_array, Y: csr_array, context: Context) -> Array:
@@ -311,6 +317,24 @@ def run_regressor(
             )
         _try_out(result, X[:_TRIAL_ROWS], Y.shape[1])
     return result
+
+
+def run_encoder(encoder: Encoder, texts: Sequence[str], context: Context) -> Array:
+    """Return float32 vectors, texts x dimensions."""
+    with ENCODERS._blame(encoder, "failed"):
+        vectors = np.asarray(encoder.encode(texts, context))
+        width = vectors.shape[-1] if vectors.ndim else 0
+        return _numbers(vectors, (len(texts), max(width, 1)), "the vectors")
+
+
+def identify_encoder(encoder: Encoder) -> tuple[dict[str, Any], str]:
+    """Return an encoder's options, as a model file gives them back, and its fingerprint."""
+    with ENCODERS._blame(encoder, "cannot describe itself"):
+        options = json.loads(json.dumps(dict(encoder.options()), allow_nan=False))
+        fingerprint = encoder.fingerprint()
+        if not isinstance(fingerprint, str) or not fingerprint:
+            raise _Breach(f"the fingerprint must be a text, not {fingerprint!r}")
+    return options, fingerprint
 
 
 class _Breach(Exception):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import pickle
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -18,19 +18,41 @@ from scipy.sparse import csr_array
 
 from landmarkxc._util.sparse import Array
 from landmarkxc.contracts import Context, Linear, Predictor, Resolvable, Restorable
+from landmarkxc.model.encoding import unit_rows
 from landmarkxc.registry import (
+    ENCODERS,
     PROPAGATORS,
     REGRESSORS,
     SCORES,
+    identify_encoder,
+    run_encoder,
     run_propagator,
     run_regressor,
     run_score,
 )
 
-__all__ = ["check_propagator", "check_regressor", "check_score", "sample_data"]
+__all__ = ["check_encoder", "check_propagator", "check_regressor", "check_score", "sample_data"]
 
 _TOPICS = 3
 _FOLLOWER, _NOISE = _TOPICS, _TOPICS + 1
+_ALIKE = (  # in pairs
+    "How long should bread dough rise before baking?",
+    "Baking bread: the dough did not rise",
+    "The train to the airport was late again",
+    "Which train goes from the airport into town?",
+    "My laptop battery no longer charges",
+    "A new battery for an old laptop",
+)
+_ODD_TEXTS = {
+    "an empty text": "",
+    "white space alone": " \n\t",
+    "control characters": "a\0b\x1b",
+    "a lone surrogate": "caf\udce9",
+    "other scripts": "хлеб 面包 🍞",
+    "a very long text": "many words " * 100_000,
+    "a very long word": "x" * 1_000_000,
+}
+_SAME_COSINE = 0.999  # leaves room for 16-bit arithmetic
 
 
 def sample_data(n_rows: int = 300, seed: int = 0) -> tuple[csr_array, csr_array]:
@@ -115,6 +137,41 @@ def check_regressor(
     )
     if not isinstance(fitted, Linear):
         _check_predictor(fitted, made, X_new, saved)
+
+
+def check_encoder(encoder: Any, options: Mapping[str, Any] | None = None) -> None:
+    """Check that an encoder takes any text, puts like texts close and can be made again."""
+    made = ENCODERS.make(encoder, options)
+    identity = identify_encoder(made)
+
+    def encode(texts: Sequence[str], context: Context | None = None) -> Array:
+        return unit_rows(run_encoder(made, texts, context or Context()))
+
+    shares: list[float] = []
+    vectors = encode(_ALIKE, Context(progress=shares.append))
+    _expect(all(0 <= share <= 1 for share in shares), "progress must be from 0 to 1")
+    nearest = (vectors @ vectors.T - 3 * np.eye(len(_ALIKE))).argmax(axis=1)
+    _expect((nearest == np.arange(len(_ALIKE)) ^ 1).all(), "texts on one subject must be closest")
+
+    def expect_same(others: Array, rule: str) -> None:
+        same = others.shape == vectors.shape and (others * vectors).sum(axis=1).min() > _SAME_COSINE
+        _expect(same, rule)
+
+    for case, text in _ODD_TEXTS.items():
+        try:
+            encode([text])
+            beside = encode([text, *_ALIKE], Context(n_threads=3))[1:]
+        except Exception as error:
+            raise AssertionError(f"{case} must work, but: {error}") from error
+        expect_same(beside, "a text's vector must not depend on its batch, or on the threads")
+    with ThreadPoolExecutor(4) as pool:
+        alone = np.concatenate(list(pool.map(encode, ([text] for text in _ALIKE))))
+    expect_same(alone, "a text's vector must not depend on its batch, or on other threads")
+
+    again = ENCODERS.make(type(made), identity[0])
+    rule = "the class must make the same encoder again from options()"
+    _expect(identify_encoder(again) == identify_encoder(made) == identity, rule)
+    expect_same(unit_rows(run_encoder(again, _ALIKE, Context())), rule)
 
 
 def _sparse(values: Array) -> csr_array:

@@ -1,15 +1,15 @@
-"""`landmarkxc plugins`: every score, propagator and regressor that can be chosen."""
+"""`landmarkxc plugins`: every score, propagator, regressor and encoder that can be chosen."""
 
 import argparse
 from collections.abc import Iterator
 
 from landmarkxc.cli.terminal import print_json, print_table
 from landmarkxc.errors import PluginError
-from landmarkxc.registry import PROPAGATORS, REGRESSORS, SCORES, Registry
+from landmarkxc.registry import ENCODERS, PROPAGATORS, REGRESSORS, SCORES, Registry
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.description = "List the built-in and installed scores, propagators and regressors."
+    parser.description = "List the scores, propagators, regressors and encoders on this machine."
     parser.epilog = "examples:\n  landmarkxc plugins\n  landmarkxc plugins --check --json\n"
     parser.add_argument(
         "--check", action="store_true", help="import each one, and exit with 1 if any is broken"
@@ -36,7 +36,8 @@ def _rows(registry: Registry, check: bool) -> Iterator[dict[str, str]]:
 
 
 def run(args: argparse.Namespace) -> int:
-    rows = [row for each in (SCORES, PROPAGATORS, REGRESSORS) for row in _rows(each, args.check)]
+    kinds = (SCORES, PROPAGATORS, REGRESSORS, ENCODERS)
+    rows = [row for each in kinds for row in _rows(each, args.check)]
     if args.json:
         print_json(rows)
     else:
