@@ -5,88 +5,62 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <numeric>
-#include <random>
 #include <utility>
 
 #include "largest.hpp"
 #include "prefetch.hpp"
+#include "screened_columns.hpp"
+#include "screened_problem.hpp"
 
 namespace lxc {
 namespace {
 
 // A negative row is inside the margin once its features add up to more than kReach.
 constexpr float kIntercept = -1.25f, kReach = -1 - kIntercept;
+
+// A search that finds under this share of what it wants is the last.
+constexpr double kNearlyFull = 0.7;
 constexpr int kMostSearches = 6;
-// Rows of the small problem are padded to a multiple of this, so that loops over them branch less.
-constexpr int kLanes = 4;
+// The first search has only a guess at the weights, so it does this share of the work of the
+// others.
+constexpr double kFirstSearch = 0.55;
+// With so few positives the guess is good, and one whole search is enough.
+constexpr int64_t kSearchOnce = 2;
+// More positives need less depth for each: it falls as this power of their number.
+constexpr double kDepthDecay = 0.2;
 
-struct Entry {
-  int32_t id;
-  float value;
-};
+// Fewer positives cannot show that a feature is missing from them.
+constexpr int64_t kFewestToContrast = 12;
+// They are compared with this many of the hardest negatives, times the root of their number.
+constexpr double kContrastRows = 8;
+// Standard errors by which a feature must be commoner in those negatives to count against the
+// label.
+constexpr float kContrastErrors = 2;
 
-// Orders a column by falling magnitude, to within 4%. Near-equal entries are interleaved, as real
-// files are sorted and a column's head should not come from one end of the file.
-void order_by_magnitude(int32_t* rows, float* values, int64_t count, std::vector<Entry>& copy) {
-  constexpr int kLevels = 160;
-  const auto level = [](float value) {
-    const int below_one = 127 * 16 - (std::bit_cast<int32_t>(std::abs(value)) >> 19);
-    return std::clamp(below_one, 0, kLevels - 1);
-  };
-  std::array<int64_t, kLevels + 1> next{};
-  copy.resize(count);
-  for (int64_t i = 0; i < count; ++i) {
-    copy[i] = {rows[i], values[i]};
-    ++next[level(values[i]) + 1];
-  }
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  const int64_t stride = 1 + count / 64;
-  for (int64_t start = 0; start < stride; ++start) {
-    for (int64_t i = start; i < count; i += stride) {
-      const int64_t to = next[level(copy[i].value)]++;
-      rows[to] = copy[i].id;
-      values[to] = copy[i].value;
-    }
-  }
+// A label on one row in this many is common: reading every row costs about as much as searching.
+constexpr int64_t kCommon = 16;
+// Common labels are few, and gain from many weak features.
+constexpr double kCommonSupport = 3;
+constexpr int kCommonSolves = 3;
+// The constant feature behind their intercept. At 1 it would dominate each step, and slow the
+// solver.
+constexpr float kInterceptFeature = 0.25f;
+
+// Rows of more entries than this spread their evidence thinly. The support and the search's depth
+// then grow with their length, up to a limit, and the features' values as a power of that.
+constexpr double kLongRow = 600, kMostBreadth = 8, kLongGain = 0.3;
+
+// The most features that either screening keeps. Together they must fit a 16-bit slot.
+constexpr double kMostFeatures = 3e4;
+constexpr float kTiny = 1e-30f;
+
+int64_t whole_quota(double quota) {
+  return static_cast<int64_t>(std::clamp(quota, 1.0, kMostFeatures));
 }
-
-// A feature's sum over one label's positives, beside what screening compares it with.
-struct Tally {
-  float sum, mean, discount;
-};
-
-// X by feature, shared by all labels.
-struct Columns {
-  Csr entries;
-  std::vector<Tally> summaries;
-
-  Columns(const CsrView& X, std::span<const float> weights, double depth, const Runner& runner)
-      : entries(transpose(X, runner)), summaries(X.cols) {
-    const double total =
-        weights.empty() ? X.rows : std::accumulate(weights.begin(), weights.end(), 0.0);
-    parallel_for(runner, X.cols, 1 + X.cols / 256, [&](int64_t begin, int64_t end, int) {
-      std::vector<Entry> copy;
-      for (int64_t feature = begin; feature < end; ++feature) {
-        int32_t* rows = entries.indices.data() + entries.indptr[feature];
-        float* values = entries.data.data() + entries.indptr[feature];
-        const int64_t count = entries.indptr[feature + 1] - entries.indptr[feature];
-        double sum = 0, mass = 0;
-        for (int64_t i = 0; i < count; ++i) {
-          const float value = values[i] * (weights.empty() ? 1 : weights[rows[i]]);
-          sum += value;
-          mass += std::abs(value);
-        }
-        summaries[feature] = {0, static_cast<float>(sum / total),
-                              static_cast<float>(1 / std::sqrt(std::sqrt(1 + mass)))};
-        if (count > depth) order_by_magnitude(rows, values, count, copy);
-      }
-    });
-  }
-};
 
 // One thread's solver. Arrays over all rows or features are zero between labels.
 class LabelSolver {
@@ -94,35 +68,39 @@ class LabelSolver {
   LabelSolver(const CsrView& X, const Columns& columns, std::span<const float> row_weights,
               const ScreenedSettings& settings)
       : X_(X),
-        columns_(columns),
+        columns_(columns.entries.view()),
         row_weights_(row_weights),
         settings_(settings),
         tallies_(columns.summaries),
+        tallied_(X.cols + 1),
         slot_of_(X.cols),
-        margins_(X.rows) {}
+        margins_(X.rows),
+        place_of_(X.rows) {}
 
   // Appends the label's weights to `out` as a row, and returns its intercept.
   float fit(std::span<const int32_t> positives, Csr& out) {
-    const auto n = std::ssize(positives);
-    float intercept = kIntercept;
-    if (n > 0) {
-      random_.seed(static_cast<uint32_t>(settings_.seed * 2654435761u + positives[0] + 1));
-      // Only a common label needs its intercept fitted, and that takes every row.
-      common_ = 4 * n >= X_.rows;
-      screen(positives);
-      add_rows(positives, 1, settings_.cost * (1 + 2 / std::sqrt(n)));
-      common_ ? fit_on_all_rows() : fit_on_hard_rows(n);
+    intercept_ = kIntercept;
+    if (!positives.empty()) {
+      positives_ = positives;
+      common_ = kCommon * std::ssize(positives) >= X_.rows;
+      screen();
+      common_ ? fit_on_all_rows() : fit_on_hard_rows();
       for (size_t slot = 0; slot < support_.size(); ++slot) {
-        if (weight(slot) > 0) out.push(support_[slot].id, support_[slot].scale * weight(slot) / 2);
+        const Feature& feature = support_[slot];
+        const float weight = problem_.weight(slot);
+        if (weight > 0) out.push(feature.id, feature.scale * weight / 2);
+        slot_of_[feature.id] = 0;
+        filter_[feature.id & kFilterMask] = 0;
       }
-      if (common_) intercept += weight(support_.size());
-      reset();
+      support_.clear();
     }
     out.end_row();
-    return (intercept + 1) / 2;
+    return (intercept_ + 1) / 2;
   }
 
  private:
+  using Entry = SmallProblem::Entry;
+  using Rows = std::span<const int32_t>;
   static constexpr uint32_t kFilterMask = (1 << 14) - 1;
 
   struct Feature {
@@ -130,252 +108,319 @@ class LabelSolver {
     float scale;  // on its values; the sign is the one that its weight must have
     float pull;   // its weight in the search for negatives
   };
-  // A row of the small problem, with its dual variable.
-  struct Row {
-    int64_t begin;
-    int32_t count, id;
-    float margin, softness, step, alpha;
-    bool settled = false;  // a negative so far outside the margin that it is left there
+
+  // The stretch of a column that a search reads.
+  struct Head {
+    int64_t begin, end;
+    float pull;
   };
+  static constexpr int64_t kHeadsAhead = 6;
 
   float row_weight(int32_t row) const { return row_weights_.empty() ? 1 : row_weights_[row]; }
-  float weight(size_t slot) const { return std::max(shifted_[slot], 0.0f); }
+
+  double weight_of(Rows rows) const {
+    double total = 0;
+    for (const int32_t row : rows) total += row_weight(row);
+    return total;
+  }
 
   void fit_on_all_rows() {
-    chosen_.assign(X_.rows, 0);
-    for (const Row& row : rows_) chosen_[row.id] = -1;
-    for (int32_t row = 0; row < X_.rows; ++row) chosen_[row] |= row;
+    chosen_.resize(X_.rows);
+    std::iota(chosen_.begin(), chosen_.end(), 0);
+    for (const int32_t row : positives_) chosen_[row] = -1;
     std::erase(chosen_, -1);
+    // The fitted part is shrunk, so it starts from a guess that runs up to 1 for a constant label.
+    const double share = weight_of(positives_) / (weight_of(positives_) + weight_of(chosen_));
+    intercept_ += static_cast<float>((1 - kIntercept) * share * share);
+    contrast(chosen_, quota_, 0);
+    start();
     add_rows(chosen_, -1, settings_.cost);
-    solve(6 * settings_.epochs);
+    for (int round = 0; round < kCommonSolves; ++round) {
+      problem_.solve(settings_.epochs, std::numeric_limits<float>::infinity());
+    }
+    const size_t up = support_.size(), down = up + 1;
+    intercept_ += kInterceptFeature * (problem_.weight(up) - problem_.weight(down));
   }
 
   // Searches again for as long as a search comes back nearly full.
-  void fit_on_hard_rows(int64_t n) {
-    const auto wanted = static_cast<int64_t>(1 + settings_.negatives * (8 + n));
-    for (int search = 0; search < kMostSearches; ++search) {
-      find_negatives(static_cast<int64_t>(1 + settings_.depth * (4 + n)), wanted,
-                     search ? kReach : 0);
-      add_rows(chosen_, -1, settings_.cost);
-      solve(settings_.epochs);
-      if (search > 0 && 10 * std::ssize(chosen_) < 7 * wanted) break;
-      for (size_t slot = 0; slot < support_.size(); ++slot) support_[slot].pull = weight(slot);
+  void fit_on_hard_rows() {
+    const auto n = std::ssize(positives_);
+    const double wanted = 1 + settings_.negatives * (8 + n);
+    const double depth =
+        1 + settings_.depth * (4 + n) * std::pow(1 + n / 8.0, -kDepthDecay) * breadth_;
+    const bool once = n <= kSearchOnce;
+    taken_.assign(positives_.begin(), positives_.end());
+    const double effort = once ? 1 : kFirstSearch;
+    find_negatives(effort * depth, effort * wanted, 0);
+    hardest_.clear();
+    if (n >= kFewestToContrast) {
+      const auto sample = std::min(n, static_cast<int64_t>(kContrastRows * std::sqrt(n)));
+      for_each_largest(scores_, sample, 0, [&](int64_t i) { hardest_.push_back(met_[i]); });
     }
+    contrast(hardest_, quota_ / 2, kContrastErrors);
+    start();
+    for (int search = 1;; ++search) {
+      add_rows(chosen_, -1, settings_.cost);
+      problem_.solve(settings_.epochs, kReach / 3);
+      if (once || search == kMostSearches || (search > 1 && chosen_.size() < kNearlyFull * wanted))
+        break;
+      for (size_t slot = 0; slot < support_.size(); ++slot) {
+        support_[slot].pull = problem_.weight(slot);
+      }
+      taken_.insert(taken_.end(), chosen_.begin(), chosen_.end());
+      find_negatives(depth, wanted, kReach);
+    }
+  }
+
+  // Starts the small problem with the positives. Its last two slots raise and lower the intercept.
+  void start() {
+    const auto seed = static_cast<uint32_t>(settings_.seed * 2654435761u + positives_[0] + 1);
+    problem_.start(std::ssize(support_) + 2, settings_.l1, seed);
+    add_rows(positives_, 1, settings_.cost * (1 + 2 / std::sqrt(positives_.size())));
+  }
+
+  // Calls visit(row, features, values) for each of the rows, having asked for its memory early.
+  template <class Visit>
+  void for_each_row(Rows rows, const Visit& visit) const {
+    const auto n = std::ssize(rows);
+    for (int64_t i = -8; i < n; ++i) {
+      if (i + 8 < n) prefetch(X_.indptr + rows[i + 8]);
+      if (i + 3 >= 0 && i + 3 < n) {
+        const int64_t begin = X_.begin(rows[i + 3]);
+        for (int64_t at = begin, end = std::min(X_.end(rows[i + 3]), begin + 192); at < end;
+             at += 16) {
+          prefetch(X_.indices + at);
+          prefetch(X_.data + at);
+        }
+      }
+      if (i < 0) continue;
+      const int64_t begin = X_.begin(rows[i]);
+      visit(rows[i], std::span(X_.indices + begin, X_.length(rows[i])), X_.data + begin);
+    }
+  }
+
+  // Adds `factor` times the rows to the tallies, and lists each feature when it is first met.
+  void tally(Rows rows, float factor) {
+    Tally* tallies = tallies_.data();
+    int32_t* next = tallied_.data() + n_tallied_;
+    for_each_row(rows, [&](int32_t row, std::span<const int32_t> features, const float* values) {
+      const float weight = factor * row_weight(row);
+      for (size_t at = 0; at < features.size(); ++at) {
+        const int32_t id = features[at];
+        const float value = weight * values[at];
+        Tally& tally = tallies[id];
+        *next = id;
+        next += tally.squares < kTiny;
+        tally.sum += value;
+        tally.squares += value * value + kTiny;  // marks it as met, even by a zero
+      }
+    });
+    n_tallied_ = next - tallied_.data();
+  }
+
+  void keep(const Feature& feature) {
+    support_.push_back(feature);
+    slot_of_[feature.id] = static_cast<uint16_t>(support_.size());
+    filter_[feature.id & kFilterMask] = 1;
+    prefetch(columns_.indptr + feature.id);
   }
 
   // Keeps the features that stand out most in the positives.
-  void screen(std::span<const int32_t> positives) {
-    float total = 0;
-    ids_.clear();
-    for (const int32_t row : positives) {
-      if (std::ssize(ids_) > X_.cols) break;
-      ids_.insert(ids_.end(), X_.indices + X_.begin(row), X_.indices + X_.end(row));
+  void screen() {
+    double entries = kTiny, squares = 0;
+    for (const int32_t row : positives_) {
+      const auto length = static_cast<double>(X_.length(row));
+      entries += length;
+      squares += length * length;
     }
-    Tally* tallies = tallies_.data();
-    for (const int32_t row : positives) {
-      const float weight = row_weight(row);
-      total += weight;
-      for (int64_t at = X_.begin(row), end = X_.end(row); at < end; ++at) {
-        tallies[X_.indices[at]].sum += weight * X_.data[at];
-      }
+    // The mean is weighted by length, so that a label's name among its documents hardly counts.
+    breadth_ = std::clamp(squares / entries / kLongRow, 1.0, kMostBreadth);
+    gain_ = static_cast<float>(std::pow(breadth_, kLongGain));
+    quota_ = settings_.support * (0.5 + std::sqrt(positives_.size())) * breadth_ *
+             (common_ ? kCommonSupport : 1);
+
+    tally(positives_, 1);
+    const auto total = static_cast<float>(weight_of(positives_));
+    scores_.resize(n_tallied_);
+    for (int64_t i = 0; i < n_tallied_; ++i) {
+      const Tally& tally = tallies_[tallied_[i]];
+      const float excess = std::copysign(1.0f, tally.sum) * (tally.sum - total * tally.mean);
+      scores_[i] = tally.sum == 0 ? 0 : excess * tally.discount;
     }
-    if (std::ssize(ids_) > X_.cols) {
-      ids_.resize(X_.cols);
-      std::iota(ids_.begin(), ids_.end(), 0);
-    }
-    // An id that comes again finds its sum cleared, and scores nothing.
-    scores_.resize(ids_.size());
-    signs_.resize(ids_.size());
-    for (size_t i = 0; i < ids_.size(); ++i) {
-      Tally& tally = tallies[ids_[i]];
-      const float sum = std::exchange(tally.sum, 0.0f);
-      signs_[i] = static_cast<float>((sum > 0) - (sum < 0));
-      scores_[i] = signs_[i] * (sum - total * tally.mean) * tally.discount;
-    }
-    const double size = settings_.support * (0.5 + std::sqrt(positives.size()));
-    for_each_largest(scores_, static_cast<int64_t>(std::clamp(size, 1.0, 6e4)), 0, [&](int64_t i) {
-      const int32_t id = ids_[i];
-      support_.push_back({id, signs_[i], scores_[i] * tallies[id].discount});
-      slot_of_[id] = static_cast<uint16_t>(support_.size());
-      filter_[id & kFilterMask] = 1;
-      prefetch(&columns_.entries.indptr[id]);
-    });
     // Features that are more particular to the label are stretched a little, which lightens their
     // penalty. The positives' mean keeps its length.
-    double plain = 1e-30, stretched = 1e-30;
-    for (Feature& feature : support_) {
-      const float discount = tallies[feature.id].discount;
-      const float excess = feature.pull / (discount * discount);
-      const float stretch = std::sqrt(discount * std::sqrt(std::sqrt(excess)));
+    double plain = kTiny, stretched = kTiny;
+    for_each_largest(scores_, whole_quota(quota_), 0, [&](int64_t i) {
+      const Tally& tally = tallies_[tallied_[i]];
+      const float excess = scores_[i] / tally.discount;
+      const float stretch = std::sqrt(tally.discount * std::sqrt(std::sqrt(excess)));
       plain += excess * excess;
       stretched += excess * excess * stretch * stretch;
-      feature.scale *= stretch;
+      keep({tallied_[i], std::copysign(stretch, tally.sum), scores_[i] * tally.discount});
+    });
+    const float factor = gain_ * static_cast<float>(std::sqrt(plain / stretched));
+    for (Feature& feature : support_) feature.scale *= factor;
+  }
+
+  // Also keeps up to `quota` features that count against the label: those stronger in `negatives`
+  // than in the positives, by over `errors` standard errors. It clears the tallies.
+  void contrast(Rows negatives, double quota, float errors) {
+    if (!negatives.empty()) {
+      tally(negatives, static_cast<float>(-weight_of(positives_) / weight_of(negatives)));
+      for (const Feature& feature : support_) tallies_[feature.id].sum = 0;
+      scores_.resize(n_tallied_);
+      for (int64_t i = 0; i < n_tallied_; ++i) {
+        const Tally& tally = tallies_[tallied_[i]];
+        const float against = std::copysign(1.0f, -tally.mean) * tally.sum;
+        scores_[i] = against * std::abs(against) / tally.squares;
+      }
+      for_each_largest(scores_, whole_quota(quota), errors * errors, [&](int64_t i) {
+        keep({tallied_[i], std::copysign(gain_, tallies_[tallied_[i]].sum), 0});
+      });
     }
-    for (Feature& feature : support_) {
-      feature.scale *= static_cast<float>(std::sqrt(plain / stretched));
+    for (int64_t i = 0; i < n_tallied_; ++i) {
+      Tally& tally = tallies_[tallied_[i]];
+      tally.sum = tally.squares = 0;
     }
-    shifted_.assign(support_.size() + 1 + kLanes, static_cast<float>(-settings_.l1));
+    n_tallied_ = 0;
   }
 
   // Chooses the rows not yet taken that score highest, and above `floor`, on the columns' heads.
-  void find_negatives(int64_t depth, int64_t wanted, float floor) {
-    const CsrView columns = columns_.entries.view();
+  // Leaves every row that it met in met_, with its score in scores_.
+  void find_negatives(double depth, double wanted, float floor) {
     // Weak features lift few rows, and with many rows their long columns would be most of the work.
     // So one whose force is under half the typical is read less deeply, in proportion.
     const auto force = [](const Feature& f) -> double { return f.pull * std::abs(f.scale); };
-    double sum = 1e-30, squares = 1e-30;
+    double sum = kTiny, squares = kTiny;
     for (const Feature& feature : support_) {
       sum += force(feature);
       squares += force(feature) * force(feature);
     }
     const double per_force = 2 * sum / squares;
-    const auto head = [&](const Feature& feature) {
-      const double reach = std::ceil(depth * std::min(1.0, force(feature) * per_force));
-      const int64_t count = std::min(columns.length(feature.id), static_cast<int64_t>(reach));
-      return std::span(columns.indices + columns.begin(feature.id), count);
-    };
+    heads_.clear();
+    int64_t entries = 0;
     for (const Feature& feature : support_) {
-      prefetch(columns.indices + columns.begin(feature.id));
-      prefetch(columns.data + columns.begin(feature.id));
+      if (feature.pull == 0) continue;
+      const auto reach =
+          1 + static_cast<int64_t>(depth * std::min(1.0, force(feature) * per_force));
+      const int64_t begin = columns_.begin(feature.id);
+      const int64_t count = std::min(columns_.length(feature.id), reach);
+      heads_.push_back({begin, begin + count, feature.scale * feature.pull});
+      entries += count;
     }
-    ids_.clear();
+    // Where the heads hold more entries than there are rows, it is cheaper not to list the rows.
+    const bool listed = entries < X_.rows;
+    met_.resize(listed ? entries : X_.rows);
+    if (!listed) std::iota(met_.begin(), met_.end(), 0);
     float* margins = margins_.data();
-    for (const Feature& feature : support_) {
-      const auto rows = head(feature);
-      const float pull = feature.scale * feature.pull;
-      const float* values = columns.data + columns.begin(feature.id);
-      if (std::ssize(ids_) <= X_.rows) ids_.insert(ids_.end(), rows.begin(), rows.end());
-      for (size_t i = 0; i < rows.size(); ++i) margins[rows[i]] += pull * values[i];
-    }
-    for (const Row& row : rows_) margins[row.id] = 0;
-    if (std::ssize(ids_) > X_.rows) {
-      ids_.resize(X_.rows);
-      std::iota(ids_.begin(), ids_.end(), 0);
-    }
-    scores_.resize(ids_.size());
-    for (size_t i = 0; i < ids_.size(); ++i) scores_[i] = std::exchange(margins[ids_[i]], 0.0f);
-    chosen_.clear();
-    for_each_largest(scores_, wanted, floor, [&](int64_t i) { chosen_.push_back(ids_[i]); });
-  }
-
-  // Copies the rows' entries on the support into the small problem.
-  void add_rows(std::span<const int32_t> ids, float sign, double cost) {
-    for (size_t i = 0; i < ids.size(); ++i) {
-      if (i + 8 < ids.size()) prefetch(X_.indptr + ids[i + 8]);
-      if (i + 3 < ids.size()) {
-        const int64_t begin = X_.begin(ids[i + 3]), end = std::min(X_.end(ids[i + 3]), begin + 192);
-        for (int64_t at = begin; at < end; at += 16) {
-          prefetch(X_.indices + at);
-          prefetch(X_.data + at);
+    int32_t* next = met_.data();
+    for (int64_t i = -kHeadsAhead; i < std::ssize(heads_); ++i) {
+      if (i + kHeadsAhead < std::ssize(heads_)) {
+        const Head& head = heads_[i + kHeadsAhead];
+        for (int64_t at = head.begin, end = std::min(head.end + 15, at + 96); at < end; at += 16) {
+          prefetch(columns_.indices + std::min(at, head.end - 1));
+          prefetch(columns_.data + std::min(at, head.end - 1));
         }
       }
-      const int32_t id = ids[i];
-      const auto length = static_cast<int32_t>(X_.length(id));
-      const int32_t* features = X_.indices + X_.begin(id);
-      const float* values = X_.data + X_.begin(id);
-      const int64_t room = used_ + length + 1 + kLanes;
-      if (std::ssize(entries_) < room) entries_.resize(2 * room);
-      Entry* out = entries_.data() + used_;
-      int32_t count = 0;
-      float squares = 0;
+      if (i < 0) continue;
+      const auto [begin, end, pull] = heads_[i];
+      if (listed) next = std::copy(columns_.indices + begin, columns_.indices + end, next);
+      for (int64_t at = begin; at < end; ++at) {
+        margins[columns_.indices[at]] += pull * columns_.data[at];
+      }
+    }
+    for (const int32_t row : taken_) margins[row] = 0;
+    // A row that comes again finds its margin cleared, and scores nothing.
+    scores_.resize(met_.size());
+    for (size_t i = 0; i < met_.size(); ++i) scores_[i] = std::exchange(margins[met_[i]], 0.0f);
+    chosen_.clear();
+    for_each_largest(scores_, static_cast<int64_t>(std::ceil(wanted)), floor,
+                     [&](int64_t i) { chosen_.push_back(met_[i]); });
+  }
+
+  // Copies the rows' entries on the support into the small problem, by the shorter way.
+  void add_rows(Rows rows, float sign, double cost) {
+    const auto close = [&](int32_t row, Entry* first, Entry* last) {
+      if (common_) {
+        *last++ = {static_cast<int32_t>(support_.size()), sign * kInterceptFeature};
+        *last++ = {static_cast<int32_t>(support_.size()) + 1, -sign * kInterceptFeature};
+      }
+      problem_.close_row(last - first, 1 - sign * intercept_, cost * row_weight(row));
+    };
+    if (columns_are_shorter(rows)) {
+      collect_from_columns(rows, sign);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        Entry* first = problem_.open_row(std::ssize(collected_[i]) + 2);
+        close(rows[i], first, std::ranges::copy(collected_[i], first).out);
+        collected_[i].clear();
+      }
+      return;
+    }
+    for_each_row(rows, [&](int32_t row, std::span<const int32_t> features, const float* values) {
+      Entry *first = problem_.open_row(std::ssize(features) + 2), *last = first;
       // The filter fits the first-level cache, which slot_of_ does not.
       for_each_passing(
-          length, [&](int64_t at) { return filter_[features[at] & kFilterMask]; },
+          std::ssize(features), [&](int64_t at) { return filter_[features[at] & kFilterMask]; },
           [&](int64_t at) {
             const int32_t slot = slot_of_[features[at]] - 1;
-            if (slot < 0) return;
-            out[count++] = {slot, sign * support_[slot].scale * values[at]};
-            squares += out[count - 1].value * out[count - 1].value;
+            if (slot >= 0) *last++ = {slot, sign * support_[slot].scale * values[at]};
           });
-      if (common_) {
-        out[count++] = {static_cast<int32_t>(support_.size()), sign};
-        squares += 1;
-      }
-      for (int32_t lane = 0; lane < kLanes; ++lane) {
-        out[count + lane] = {static_cast<int32_t>(support_.size()) + 1 + lane, 0};
-      }
-      count = (count + kLanes - 1) / kLanes * kLanes;
-      const auto softness = static_cast<float>(0.5 / (cost * row_weight(id)));
-      rows_.push_back(
-          {used_, count, id, 1 - sign * kIntercept, softness, 1 / (squares + softness), 0});
-      used_ += count;
-    }
+      close(row, first, last);
+    });
   }
 
-  // Dual coordinate ascent. shifted_ is the dual's sum of rows less the L1 penalty, and its
-  // positive part is the weights.
-  void solve(int epochs) {
-    active_.clear();
-    for (int32_t index = 0; index < std::ssize(rows_); ++index) {
-      if (!rows_[index].settled) active_.push_back(index);
-    }
-    float* shifted = shifted_.data();
-    for (int epoch = 0; epoch < epochs; ++epoch) {
-      for (size_t i = active_.size(); i > 1; --i) {
-        std::swap(active_[i - 1], active_[(uint64_t{random_()} * i) >> 31]);
-      }
-      size_t kept = 0;
-      for (const int32_t index : active_) {
-        Row& row = rows_[index];
-        const Entry *first = entries_.data() + row.begin, *last = first + row.count;
-        std::array<float, kLanes> products{};
-        for (const Entry* entry = first; entry != last; entry += kLanes) {
-          for (int lane = 0; lane < kLanes; ++lane) {
-            const float sum = shifted[entry[lane].id];
-            products[lane] += entry[lane].value * (sum + std::abs(sum));
-          }
-        }
-        const float product = (products[0] + products[2]) + (products[1] + products[3]);
-        const float slack = row.margin - product / 2 - row.alpha * row.softness;
-        const float change = std::max(slack * row.step, -row.alpha);
-        if (change != 0) {
-          row.alpha += change;
-          for (const Entry* entry = first; entry != last; entry += kLanes) {
-            for (int lane = 0; lane < kLanes; ++lane) {
-              shifted[entry[lane].id] += change * entry[lane].value;
-            }
-          }
-        }
-        // A row outside the margin once the weights have formed sits out the later epochs.
-        if (epoch == 0 || row.alpha > 0) {
-          active_[kept++] = index;
-        } else {
-          row.settled = row.margin < 0 && slack < -kReach / 3;
-        }
-      }
-      active_.resize(kept);
-    }
+  bool columns_are_shorter(Rows rows) const {
+    if (breadth_ == 1) return false;
+    int64_t across = 0, down = 0;
+    for (const int32_t row : rows) across += X_.length(row);
+    for (const Feature& feature : support_) down += columns_.length(feature.id);
+    return 3 * down < 2 * across;
   }
 
-  void reset() {
-    for (const Feature& feature : support_) {
-      slot_of_[feature.id] = 0;
-      filter_[feature.id & kFilterMask] = 0;
+  void collect_from_columns(Rows rows, float sign) {
+    if (collected_.size() < rows.size()) collected_.resize(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) place_of_[rows[i]] = static_cast<int32_t>(i + 1);
+    for (int32_t slot = 0; slot < std::ssize(support_); ++slot) {
+      const Feature& feature = support_[slot];
+      const int32_t* ids = columns_.indices + columns_.begin(feature.id);
+      const float* values = columns_.data + columns_.begin(feature.id);
+      for_each_passing(
+          columns_.length(feature.id), [&](int64_t at) { return place_of_[ids[at]] != 0; },
+          [&](int64_t at) {
+            collected_[place_of_[ids[at]] - 1].push_back({slot, sign * feature.scale * values[at]});
+          });
     }
-    support_.clear();
-    rows_.clear();
-    used_ = 0;
+    for (const int32_t row : rows) place_of_[row] = 0;
   }
 
-  const CsrView X_;
-  const Columns& columns_;
+  const CsrView X_, columns_;
   const std::span<const float> row_weights_;
   const ScreenedSettings& settings_;
-  std::minstd_rand random_;
+
+  // The label in hand.
+  Rows positives_;
   bool common_ = false;
-
-  std::vector<Tally> tallies_;
-  std::vector<uint16_t> slot_of_;
-  std::array<uint8_t, kFilterMask + 1> filter_{};
-  std::vector<float> margins_;
-
-  std::vector<int32_t> ids_, chosen_, active_;
-  std::vector<float> scores_, signs_;
+  double quota_ = 0;    // of features
+  double breadth_ = 1;  // above 1 for long rows, as is gain_
+  float gain_ = 1, intercept_ = kIntercept;
   std::vector<Feature> support_;
-  std::vector<Row> rows_;
-  std::vector<Entry> entries_;  // slot and signed value
-  int64_t used_ = 0;
-  std::vector<float> shifted_;  // one for each slot, the intercept's, then the padding's
+  SmallProblem problem_;
+
+  // By feature.
+  std::vector<Tally> tallies_;
+  std::vector<int32_t> tallied_;
+  int64_t n_tallied_ = 0;
+  std::vector<uint16_t> slot_of_;  // from 1
+  std::array<uint8_t, kFilterMask + 1> filter_{};
+
+  // By row.
+  std::vector<float> margins_;
+  std::vector<int32_t> place_of_;  // from 1, among the rows being added
+
+  std::vector<int32_t> met_, chosen_, hardest_, taken_;
+  std::vector<float> scores_;
+  std::vector<Head> heads_;
+  std::vector<std::vector<Entry>> collected_;
 };
 
 }  // namespace

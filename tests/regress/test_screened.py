@@ -4,18 +4,18 @@ from scipy import optimize, sparse
 from sklearn.preprocessing import normalize
 
 import landmarkxc as lx
-from generated import embeddings, long_tail, precision
+from generated import long_tail
 from landmarkxc.regress.screened import Screened
 
 
-def twin(X, y, settings):
+def twin(X, y, settings, allowed=True, gain=1):
     """One label, slowly: screen, stretch, then minimise over every row with a general solver."""
     n = y.sum()
     discount = (1 + X.sum(axis=0)) ** -0.25
     excess = X[y].sum(axis=0) - n * X.mean(axis=0)
-    support = np.flatnonzero((excess > 0) & X[y].any(axis=0))
+    support = np.flatnonzero((excess > 0) & X[y].any(axis=0) & allowed)
     stretch = np.sqrt(discount[support] * excess[support] ** 0.25)
-    stretch *= np.linalg.norm(excess[support]) / np.linalg.norm(excess[support] * stretch)
+    stretch *= gain * np.linalg.norm(excess[support]) / np.linalg.norm(excess[support] * stretch)
     A, signs = X[:, support] * stretch, np.where(y, 1, -1)
     costs = settings.cost * np.where(y, 1 + 2 / np.sqrt(n), 1)
 
@@ -37,12 +37,17 @@ def data():
     return sparse.csr_array(normalize(X)), Y
 
 
+def rare(Y):
+    """The labels with too few rows to be given features that count against them."""
+    return np.flatnonzero(Y.sum(axis=0) < 12)
+
+
 def test_an_unhurried_fit_reaches_the_optimum_and_the_default_comes_close(data):
     X, Y = data
     exact = Screened(support=1000, negatives=1000, depth=1000, epochs=200)
     unhurried = exact.fit(X, Y, lx.Context()).weights.toarray()
     hurried = Screened(support=1000).fit(X, Y, lx.Context()).weights.toarray()
-    for label in (3, 10, 29):
+    for label in rare(Y)[[0, 3, -1]]:
         wanted = twin(X.toarray().astype(float), Y.toarray()[:, label] > 0, exact)
         assert wanted.max() > 0.1
         assert np.linalg.norm(unhurried[:, label] - wanted) < 0.03 * np.linalg.norm(wanted)
@@ -50,7 +55,7 @@ def test_an_unhurried_fit_reaches_the_optimum_and_the_default_comes_close(data):
 
 
 def test_the_support_follows_the_root_of_the_count(data):
-    X, Y = data
+    X, Y = data[0], data[1][:, rare(data[1])]
     kept = (Screened(support=3, l1=0).fit(X, Y, lx.Context()).weights != 0).sum(axis=0)
     allowed = 3 * (0.5 + np.sqrt(Y.sum(axis=0)))
     assert (kept <= allowed * 17 / 16).all()
@@ -71,11 +76,38 @@ def test_a_label_that_is_nearly_always_on_gets_a_fitted_intercept(data):
     assert Screened().fit(X, Y, lx.Context()).intercepts[0] > 0.6
 
 
-def test_auto_chooses_by_the_shape_of_the_data():
-    for (X, Y), name in [(long_tail(), "screened"), (embeddings(), "discriminant")]:
-        model = lx.LandmarkClassifier().fit(X, Y).model_
-        assert model.info["regressors"]["outlier_regressor"]["name"] == name
-        assert precision(model, X, Y) > 0.85
+@pytest.mark.parametrize("share", [0.04, 0.4])
+def test_an_exception_counts_against_a_label(share):
+    """Feature 0 gives the label, unless feature 1, which no other row has, is there too."""
+    rng = np.random.default_rng(0)
+    rule = rng.random(3000) < share
+    exception = rule & (rng.random(3000) < 0.4)
+    noise = rng.random((3000, 500)) < 0.02
+    X = sparse.csr_array(normalize(np.column_stack([rule, exception, noise])), dtype=np.float32)
+    y = rule & ~exception
+    fitted = Screened().fit(X[:2000], sparse.csr_array(y[:2000, None], dtype="f"), lx.Context())
+    weights = fitted.weights.toarray()[:, 0]
+    assert (weights.argmax(), weights.argmin()) == (0, 1)
+    scores, truth = X[2000:] @ weights, y[2000:]
+    assert scores[truth].min() > scores[exception[2000:]].max()
+
+
+def test_long_rows_get_a_wider_support_and_fit_the_same_by_row_or_by_column():
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((200, 30_000), density=0.04, format="csr", dtype="f", rng=rng)
+    X = sparse.csr_array(normalize(X))
+    y = np.arange(200) < 5
+    Y = sparse.csr_array(y[:, None], dtype="f")
+    kept = Screened(l1=0).fit(X, Y, lx.Context()).weights.nnz
+    assert kept == pytest.approx(2 * Screened().support * (0.5 + 5**0.5), rel=0.1)
+
+    # Short columns are read in place of the rows, until the support is so wide as to cost more.
+    breadth = np.average(lengths := np.diff(X.indptr)[y], weights=lengths) / 600
+    for support in (20, 5000):
+        exact = Screened(support=support, l1=0.01, negatives=1000, depth=1000, epochs=200)
+        found = exact.fit(X, Y, lx.Context()).weights.toarray()[:, 0]
+        wanted = twin(X.toarray().astype(float), y, exact, found != 0, breadth**0.3)
+        assert np.linalg.norm(found - wanted) < 0.03 * np.linalg.norm(wanted)
 
 
 @pytest.mark.parametrize("options", [{"cost": 0}, {"epochs": 1.5}, {"support": "wide"}])

@@ -15,7 +15,11 @@ from landmarkxc.features.intake import Rows
 
 _BLOCK_ENTRIES = 2**20
 _EVEN_ENOUGH = 0.68
+# Values spread around zero are uneven by nature: a normal distribution gives 0.64.
+_EVEN_ENOUGH_SIGNED = 0.5
 _EMBEDDING_WIDTH = 64
+# Centring a table takes room for all of its cells, however few are filled.
+_WIDEST_TABLE, _LARGEST_TABLE = 2048, 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +107,12 @@ def _evening_power(X: Csr) -> float:
     rows = np.flatnonzero(np.diff(X.indptr))
     sample = X.to_scipy()[rows[:: 1 + len(rows) // 500]]
     starts, lengths = sample.indptr[:-1], np.diff(sample.indptr)
+    signed = 4 * np.count_nonzero(sample.data < 0) > sample.nnz
+    enough = _EVEN_ENOUGH_SIGNED if signed else _EVEN_ENOUGH
     for power in (1.0, 0.75):
         sizes = np.abs(sample.data, dtype=np.float64) ** power
         sums, squares = (np.add.reduceat(values, starts) for values in (sizes, sizes**2))
-        if not len(rows) or np.mean(sums**2 / (squares * lengths)) >= _EVEN_ENOUGH:
+        if not len(rows) or np.mean(sums**2 / (squares * lengths)) >= enough:
             return power
     return 0.5
 
@@ -119,6 +125,9 @@ def _linear_scaling(X: Csr | Array) -> Scaling:
     with np.errstate(all="ignore"):
         if is_dense(stored, X.shape):
             return _standardising(X)
+        X = X if isinstance(X, Csr) else Csr.of_dense(X)
+        if (table := _table_scaling(X)) is not None:
+            return table
         return Scaling(X.shape[1], factors=_taming(X), unit_rows=True)
 
 
@@ -150,13 +159,35 @@ def _standardising(X: Csr | Array) -> Scaling:
     return Scaling(n_features, middle + mean * reach, factors, unit_rows=bool(embedding))
 
 
-def _taming(X: Csr | Array) -> Array:
+def _table_scaling(X: Csr) -> Scaling | None:
+    """Standardise the numbers of a table whose other columns are flags, such as one-hot categories.
+
+    Return None for any other matrix. Rows keep their lengths, as a large number is evidence.
+    """
+    n_rows, n_features = X.shape
+    if n_features > _WIDEST_TABLE or n_rows * n_features > _LARGEST_TABLE:
+        return None
+    stored = slice(X.indptr[-1])
+    ids, values = X.indices[stored], X.data[stored]
+    ones = np.bincount(ids[values == 1], minlength=n_features)
+    filled = np.bincount(ids[values != 0], minlength=n_features)
+    numbers = filled > ones
+    flags, in_numbers = ones[~numbers].sum(), filled[numbers].sum()
+    # Word counts fail here: their columns are mostly empty.
+    if 2 * in_numbers <= n_rows * np.count_nonzero(numbers) or not flags:
+        return None
+    found = _standardising(Csr.of(X.to_scipy()[:, np.flatnonzero(numbers)]))
+    n_varying = np.count_nonzero(found.factors)
+    centres, factors = np.zeros(n_features), np.ones(n_features)
+    centres[numbers], factors[numbers] = found.centres, found.factors * n_varying**0.5
+    return Scaling(n_features, centres, factors / (n_varying + flags / n_rows) ** 0.5)
+
+
+def _taming(X: Csr) -> Array:
     """Shrink common columns on a far larger scale, such as a price beside word counts.
 
     Left alone, such a column would take up the whole length of every row.
     """
-    if not isinstance(X, Csr):
-        X = Csr.of_dense(X)
     stride = 1 + int(X.indptr[-1]) // 2**16
     # Uneven steps, as even ones would meet the same columns in rows of equal length.
     places = np.arange(0, int(X.indptr[-1]) - stride + 1, stride)

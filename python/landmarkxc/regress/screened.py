@@ -23,7 +23,7 @@ class Screened:
     """
 
     support: float = 22.0
-    """The label keeps `support * (1/2 + sqrt(n))` features."""
+    """The label keeps `support * (1/2 + sqrt(n))` features; more if common or on long rows."""
     cost: float = 0.8
     """C: the weight of the loss against the L2 penalty."""
     l1: float = 0.15
@@ -31,7 +31,7 @@ class Screened:
     negatives: float = 4.0
     """Each search takes the `negatives * (8 + n)` hardest negative rows."""
     depth: float = 6.0
-    """A search reads up to the `depth * (4 + n)` largest entries of each feature's column."""
+    """A search reads about the `depth * (4 + n)` largest entries of each feature's column."""
     epochs: int = 2
     """Passes of the solver after each search."""
 

@@ -47,12 +47,17 @@ def merit(scores: Array, truth: Array, weight: Array) -> Merit:
     """Rate dense scores, rows x labels, and overwrite them."""
     errors = scores - truth
     squared_error = weight @ np.einsum("ij,ij->i", errors, errors)
-    rows, precision = np.arange(len(scores)), 0.0
+    return float(weight @ precisions(scores, truth)), -float(squared_error)
+
+
+def precisions(scores: Array, truth: Array) -> Array:
+    """Return each row's mean of P@1, P@3 and P@5, and overwrite the scores."""
+    rows, result = np.arange(len(scores)), np.zeros(len(scores))
     for worth in PLACE_WORTH[: scores.shape[1]]:
         best = scores.argmax(axis=1)
-        precision += worth * float(weight @ truth[rows, best])
+        result += worth * truth[rows, best]
         scores[rows, best] = -np.inf
-    return precision, -float(squared_error)
+    return result
 
 
 def climb(rate: Callable[[int], Merit]) -> int:
