@@ -55,12 +55,15 @@ class TextSet:
 
     @cached_property
     def names(self):
-        """Each concept's name. Without a vocabulary, labels such as "slow-cooker" are their own."""
-        if self.vocabulary is None:
-            labels = datasets.label_columns(self.lists, [])
-            return {label: label.replace("-", " ") for label in labels}
-        found = read_vocabulary(self.vocabulary)
-        return dict(zip(found.ids, found.names[found.language], strict=True))
+        """Each concept's name. A training label outside the vocabulary is its own name.
+
+        Annif would drop such a label, and PubMedQA's include the common "Female" and "Male".
+        """
+        names = {label: label.replace("-", " ") for label in datasets.label_columns(self.lists, [])}
+        if self.vocabulary:
+            found = read_vocabulary(self.vocabulary)
+            names.update(zip(found.ids, found.names[found.language], strict=True))
+        return names
 
     @cached_property
     def train_file(self):
@@ -69,7 +72,7 @@ class TextSet:
     @cached_property
     def named_train_file(self):
         """For peers that take no vocabulary: one more row for each trained label, with its name."""
-        named = [label for label in datasets.label_columns(self.lists, []) if label in self.names]
+        named = datasets.label_columns(self.lists, [])
         texts, lists = [self.names[label] for label in named], [[label] for label in named]
         return write_documents(self.folder / "named.jsonl", self.texts + texts, self.lists + lists)
 
