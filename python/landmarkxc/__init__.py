@@ -32,6 +32,7 @@ _HOMES = {
     "read": "io",
     "report": "tools.reporting",
     "retrain": "tools.retraining",
+    "tag_columns": "serving.stream",
     "tag_file": "serving.stream",
     "tag_files": "serving.folders",
     "topk_scorer": "estimators.scorers",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from landmarkxc.model.explanation import explain as explain
     from landmarkxc.serving.folders import tag_files as tag_files
     from landmarkxc.serving.stream import TagOptions as TagOptions
+    from landmarkxc.serving.stream import tag_columns as tag_columns
     from landmarkxc.serving.stream import tag_file as tag_file
     from landmarkxc.tools.comparison import compare as compare
     from landmarkxc.tools.compression import compress as compress

@@ -8,6 +8,7 @@ each row's predicted columns, best first, with -1 for no prediction.
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from numbers import Integral
@@ -28,6 +29,9 @@ CUTOFFS = (1, 3, 5)
 PLACE_WORTH = tuple(sum(1 / k for k in CUTOFFS if place < k) / len(CUTOFFS) for place in range(5))
 """What a hit at each place adds to mean P@k."""
 
+PROPENSITY_A, PROPENSITY_B = 0.55, 1.5
+"""Jain, Prabhu and Varma's constants, for data that has none of its own."""
+
 _ID_BITS = 31
 
 
@@ -42,7 +46,9 @@ class PerLabel(NamedTuple):
     f1: Array
 
 
-def inverse_propensity(label_counts: Any, n_rows: int, A: float = 0.55, B: float = 1.5) -> Array:
+def inverse_propensity(
+    label_counts: Any, n_rows: int, A: float = PROPENSITY_A, B: float = PROPENSITY_B
+) -> Array:
     """Return each label's weight, 1 + C (count + B)^-A with C = (ln n_rows - 1)(B + 1)^A."""
     if not (0 <= A < math.inf and 0 < B < math.inf):
         raise SettingError(f"propensities need A >= 0 and B > 0, not A={A!r} and B={B!r}")
@@ -79,20 +85,10 @@ def per_label(Y_true: Any, top_indices: Any, k: int | None = None) -> PerLabel:
     """Count and rate each label's predictions among the first `k` places (None: all of them)."""
     truth, top = _paired(Y_true, top_indices)
     top = top[:, :k]
-    width = max(truth.shape[1], int(top.max(initial=-1)) + 1)
-    ordered = np.sort(top, axis=1)
-    distinct = ordered[np.diff(ordered, axis=1, prepend=-1) > 0]
-    support = np.bincount(truth.indices, minlength=width)
-    predicted = np.bincount(distinct, minlength=width)
-    correct = np.bincount(top[hits(truth, top)], minlength=width)
-    return PerLabel(
-        support,
-        predicted,
-        correct,
-        precision=correct / np.maximum(predicted, 1),
-        recall=correct / np.maximum(support, 1),
-        f1=2 * correct / np.maximum(predicted + support, 1),
-    )
+    cutoff = max(top.shape[1], 1)
+    tally = Tally(cutoff, max(truth.shape[1], int(top.max(initial=-1)) + 1), None)
+    tally.add(truth, top)
+    return tally.per_label(cutoff)
 
 
 def evaluate(
@@ -103,65 +99,116 @@ def evaluate(
     *,
     label_counts: Any = None,
     n_rows: int | None = None,
-    A: float = 0.55,
-    B: float = 1.5,
+    A: float = PROPENSITY_A,
+    B: float = PROPENSITY_B,
 ) -> dict[str, float]:
     """Return `{"P@1": 0.65, ...}` for each cut-off in `k`.
 
     - `P`, `R` and `nDCG` are means over all rows; a row without true labels scores 0. `P` divides
       by the cut-off, however few places are filled.
+    - `F1` is the mean over rows of each row's F1 between its predictions and its true labels.
     - `PSP` and `PSnDCG` weight hits by inverse propensity and divide by the best reachable total.
       They need `Y_train`, or its `label_counts` and `n_rows`.
     - `coverage` is the share of the labels in `Y_true` that are rightly predicted at least once.
     - `micro-F1` pools all predictions. `macro-F1` is the mean over labels that are true or
       predicted somewhere.
     """
-    cutoffs = list(k) if isinstance(k, Iterable) else [k]
-    if not cutoffs or not all(isinstance(c, Integral) and c >= 1 for c in cutoffs):
-        raise SettingError(f"k must be one or more positive integers, not {k!r}")
     truth, top = _paired(Y_true, top_indices)
-    if len(top) == 0:
-        raise DataError("there are no rows to evaluate")
+    cutoffs = _checked_cutoffs(k)
     counts, n_rows = _training_counts(Y_train, label_counts, n_rows)
-
-    top = top[:, : max(cutoffs)]
-    found = hits(truth, top)
-    n_true = np.diff(truth.indptr)
-    depth = min(max(cutoffs), int(n_true.max()))
-    discounts = 1 / np.log2(np.arange(max(top.shape[1], depth)) + 2)
-    ideal_dcg = np.concatenate([[1.0], np.cumsum(discounts)])  # an empty row divides 0 by 1
-
-    def ndcg(gains: Array, cutoff: int) -> float:
-        gains = gains[:, :cutoff]
-        dcg = (gains * discounts[: gains.shape[1]]).sum(axis=1)
-        return float((dcg / ideal_dcg[np.minimum(n_true, min(cutoff, depth))]).mean())
-
-    truth, top, labels = _renumbered(truth, top)
+    truth, top, labels = _renumbered(truth, top[:, : max(cutoffs)])
+    weights = None
     if counts is not None:
         seen = np.pad(counts, (0, 1))[np.minimum(labels, len(counts))]
         weights = inverse_propensity(seen, n_rows, A, B)
-        gains = found * np.pad(weights, (0, 1))[top]
-        best = best_weights(truth, weights, depth)
+    tally = Tally(cutoffs, len(labels), weights)
+    tally.add(truth, top)
+    return tally.values()
 
-    by_metric: dict[str, dict[str, float]] = {}
-    for cutoff in cutoffs:
-        n_hits = found[:, :cutoff].sum(axis=1)
-        values = {
-            "P": n_hits.mean() / cutoff,
-            "R": (n_hits / np.maximum(n_true, 1)).mean(),
-            "nDCG": ndcg(found, cutoff),
-        }
-        if counts is not None:
-            values["PSP"] = _ratio(gains[:, :cutoff].sum(), best[:, :cutoff].sum())
-            values["PSnDCG"] = _ratio(ndcg(gains, cutoff), ndcg(best, cutoff))
-        each = per_label(truth, top, cutoff)
-        involved = each.support + each.predicted
-        values["coverage"] = _ratio(np.count_nonzero(each.correct), np.count_nonzero(each.support))
-        values["micro-F1"] = _ratio(2 * n_hits.sum(), involved.sum())
-        values["macro-F1"] = _ratio(each.f1.sum(), np.count_nonzero(involved))
-        for name, value in values.items():
-            by_metric.setdefault(name, {})[f"{name}@{cutoff}"] = float(value)
-    return {key: value for group in by_metric.values() for key, value in group.items()}
+
+class Tally:
+    """The sums behind `evaluate`, over bands of rows. `weights` are inverse propensities."""
+
+    def __init__(self, k: int | Iterable[int], n_labels: int, weights: Array | None) -> None:
+        self._cutoffs, self._weights, self._n_rows = _checked_cutoffs(k), weights, 0
+        self._sums = {cutoff: defaultdict[str, float](float) for cutoff in self._cutoffs}
+        self._labels = {cutoff: np.zeros((3, n_labels), np.int64) for cutoff in self._cutoffs}
+
+    def add(self, truth: csr_array, top: Array) -> None:
+        """Count some rows."""
+        found, n_true = hits(truth, top), np.diff(truth.indptr)
+        depth = min(max(self._cutoffs), int(n_true.max(initial=0)))
+        discounts = 1 / np.log2(np.arange(max(top.shape[1], depth)) + 2)
+        ideal_dcg = np.concatenate([[1.0], np.cumsum(discounts)])  # an empty row divides 0 by 1
+
+        def ndcg(gains: Array, cutoff: int) -> float:
+            gains = gains[:, :cutoff]
+            dcg = (gains * discounts[: gains.shape[1]]).sum(axis=1)
+            return float((dcg / ideal_dcg[np.minimum(n_true, min(cutoff, depth))]).sum())
+
+        if self._weights is not None:
+            gains = found * np.pad(self._weights, (0, 1))[top]
+            best = best_weights(truth, self._weights, depth)
+        self._n_rows += len(top)
+        for cutoff, sums in self._sums.items():
+            n_hits, given = found[:, :cutoff].sum(axis=1), _first_mentions(top[:, :cutoff])
+            n_given = (given >= 0).sum(axis=1)
+            sums["P"] += n_hits.sum() / cutoff
+            sums["R"] += (n_hits / np.maximum(n_true, 1)).sum()
+            sums["F1"] += (2 * n_hits / np.maximum(n_true + n_given, 1)).sum()
+            sums["nDCG"] += ndcg(found, cutoff)
+            if self._weights is not None:
+                sums["gain"] += gains[:, :cutoff].sum()
+                sums["best gain"] += best[:, :cutoff].sum()
+                sums["gain DCG"] += ndcg(gains, cutoff)
+                sums["best DCG"] += ndcg(best, cutoff)
+            counted = truth.indices, given[given >= 0], top[:, :cutoff][found[:, :cutoff]]
+            for total, labels in zip(self._labels[cutoff], counted, strict=True):
+                total += np.bincount(labels, minlength=len(total))
+
+    def per_label(self, cutoff: int) -> PerLabel:
+        """Count and rate each label's predictions within one of the cut-offs."""
+        support, predicted, correct = self._labels[cutoff]
+        return PerLabel(
+            support,
+            predicted,
+            correct,
+            precision=correct / np.maximum(predicted, 1),
+            recall=correct / np.maximum(support, 1),
+            f1=2 * correct / np.maximum(predicted + support, 1),
+        )
+
+    def values(self) -> dict[str, float]:
+        """Return the metrics of the rows so far."""
+        if not self._n_rows:
+            raise DataError("there are no rows to evaluate")
+        by_metric: dict[str, dict[str, float]] = {}
+        for cutoff, sums in self._sums.items():
+            values = {name: sums[name] / self._n_rows for name in ("P", "R", "F1", "nDCG")}
+            if self._weights is not None:
+                values["PSP"] = _ratio(sums["gain"], sums["best gain"])
+                values["PSnDCG"] = _ratio(sums["gain DCG"], sums["best DCG"])
+            each = self.per_label(cutoff)
+            involved = each.support + each.predicted
+            values["coverage"] = _ratio(*map(np.count_nonzero, (each.correct, each.support)))
+            values["micro-F1"] = _ratio(2 * each.correct.sum(), involved.sum())
+            values["macro-F1"] = _ratio(each.f1.sum(), np.count_nonzero(involved))
+            for name, value in values.items():
+                by_metric.setdefault(name, {})[f"{name}@{cutoff}"] = float(value)
+        return {key: value for group in by_metric.values() for key, value in group.items()}
+
+
+def _checked_cutoffs(k: int | Iterable[int]) -> list[int]:
+    cutoffs = list(k) if isinstance(k, Iterable) else [k]
+    if not cutoffs or not all(isinstance(c, Integral) and c >= 1 for c in cutoffs):
+        raise SettingError(f"k must be one or more positive integers, not {k!r}")
+    return cutoffs
+
+
+def _first_mentions(top: Array) -> Array:
+    """Sort each row, and put -1 in place of a label's repeats."""
+    ordered = np.sort(top, axis=1)
+    return np.where(np.diff(ordered, axis=1, prepend=-1) > 0, ordered, -1)
 
 
 def mean_over_k(values: Mapping[str, float], name: str = "P") -> float:

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -96,7 +97,7 @@ def test_train_on_several_files_equals_the_tagger(cli):
     write_jsonl(Path("a.jsonl"), TEXTS[:500], LABELS[:500])
     write_jsonl(Path("b.jsonl"), TEXTS[500:], LABELS[500:])
     assert "2,500 rows" in cli("train a.jsonl -o m.lxc b.jsonl --landmarks 6")
-    assert lx.load("m.lxc").checksum == helpdesk.model().checksum
+    assert replace(lx.load("m.lxc"), reading={}).checksum == helpdesk.model().checksum
 
 
 def test_train_options_reach_the_model(cli):
@@ -139,9 +140,9 @@ def test_feature_files_from_training_to_explaining(cli):
     assert {feature for feature, _ in strongest} == {"3", "4"}
     assert len(cli("explain m.lxc test.txt --json").splitlines()) == 100
     assert "takes features" in cli("evaluate m.lxc test.jsonl", status=1)
-    assert "trained on text" in cli("evaluate model.lxc test.txt", status=1)
+    assert "takes text" in cli("evaluate model.lxc test.txt", status=1)
     assert "takes features" in cli("explain m.lxc test.jsonl", status=1)
-    assert "trained on text" in cli("explain model.lxc test.txt", status=1)
+    assert "takes text" in cli("explain model.lxc test.txt", status=1)
     assert "bigrams need text" in cli("train train.txt -o m.lxc --bigrams", status=1)
 
 

@@ -69,9 +69,9 @@ def test_tagger_takes_pandas_columns():
     frame = pd.DataFrame({"text": TEXTS, "labels": LABELS}, index=range(len(TEXTS), 0, -1))
     tagger = lx.Tagger(n_landmarks=6).fit(frame[["text"]], frame["labels"])
     assert tagger.tag(pd.Series(NEW_TEXTS)) == helpdesk.model().tag(NEW_TEXTS)
-    for wrong in (frame, "one text"):
-        with pytest.raises(lx.DataError, match="single column of texts"):
-            tagger.tag(wrong)
+    assert tagger.tag(frame[:3]) == helpdesk.model().tag(TEXTS[:3])  # by the column's name
+    with pytest.raises(lx.DataError, match="single column of texts"):
+        tagger.tag("one text")
 
 
 def test_label_names_are_evidence():

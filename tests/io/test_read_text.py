@@ -122,7 +122,7 @@ def test_fasttext_and_annif(write):
 
 
 def test_annifs_three_formats_agree(formats_dir):
-    first, *others = (rows_of(path) for path in (formats_dir / "annif").iterdir())
+    first, *others = (rows_of(path) for path in formats_dir.glob("annif/documents.*"))
     assert len(first) == 6404
     assert others == [first, first]
 
@@ -131,7 +131,7 @@ def test_several_files_and_standard_input(write, monkeypatch):
     pipe = io.BufferedReader(io.BytesIO(gzip.compress(b"__label__z last\n")))
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(pipe))
     paths = [write("a.csv", TABLE), write("a.jsonl", JSONL)]
-    assert rows_of([*paths, "-"]) == [*ROWS, *ROWS, (4, "last", ["z"])]
+    assert rows_of([*paths, "-"]) == [*ROWS, (4, "last", ["z"])]
     with pytest.raises(lx.DataError, match="text and feature files"):
         lx.read([*paths, write("a.svm", "1 1:1\n")])
     with pytest.raises(lx.DataError, match=r"b\.csv has no labels"):
@@ -141,7 +141,7 @@ def test_several_files_and_standard_input(write, monkeypatch):
 def test_unlabelled_file_has_texts_and_no_matrix(write):
     data = lx.read(write("a.txt", "One, two and three\n\nFour\n"))
     assert data.texts == ["One, two and three", "", "Four"]
-    with pytest.raises(lx.DataError, match="--label-column"):
+    with pytest.raises(lx.DataError, match="--label-file"):
         data.labels_for(["a"])
 
 
@@ -171,7 +171,7 @@ def test_bad_file_names_the_cause(write, name, content, message):
 
 
 texts = st.text(st.characters(codec="utf-8", exclude_characters="\r") | st.sampled_from('",;\n '))
-labels = st.sets(st.text("ab01.-", min_size=1)).map(sorted)
+labels = st.sets(st.text("ab23.-", min_size=1).map("x{}".format)).map(sorted)
 
 
 @seeded

@@ -132,7 +132,7 @@ def test_feature_files(tag, folder):
         ("--summary new.jsonl", "also an input"),
         ("-o out --summary ./out", "same place"),
         ("-o out.arff", "not as arff"),
-        ("new.jsonl", "-o FOLDER"),
+        ("--scheduler tcp://127.0.0.1:1 -o out.csv", "-o FOLDER"),
         ("--threshold nan", "must be a number"),
     ],
 )

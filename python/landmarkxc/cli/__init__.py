@@ -14,7 +14,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from landmarkxc import __version__
 from landmarkxc.cli.terminal import note
@@ -45,7 +45,22 @@ _SIGNALLED = 128  # shells report death by a signal as this plus its number
 _SIGPIPE = 13  # Windows has no signal.SIGPIPE
 
 
+class _Once(argparse.Action):
+    """Stores an option's value. A second one would silently replace it, so that is refused."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        earlier = vars(namespace).setdefault("_given", {}).setdefault(self.dest, values)
+        if flag is not None and earlier is not values and earlier != values:
+            parser.error(f"{flag} is given twice, and takes one value")
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        super().__init__(*args, **keywords)
+        for name in (None, "store"):
+            self.register("action", name, _Once)
+
     def error(self, message: str) -> NoReturn:
         note(f"{self.prog}: error: {message} (see `{self.prog} --help`)")
         self.exit(_MISUSED)

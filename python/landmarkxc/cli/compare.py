@@ -59,7 +59,8 @@ def _show(result: Comparison, k: int, top: int) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    old, new, data = load(args.old), load(args.new), read_data(args.data, args)
+    old, new = load(args.old), load(args.new)
+    data = read_data(args.data, args, new)
     result = compare(old, new, data, k=args.k, tail_power=args.tail_power, n_jobs=args.threads)
     passed = None if args.max_loss is None else result.passes(args.max_loss)
     if args.json:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from landmarkxc.cli.files import check_output, read_data
+from landmarkxc.cli.files import check_model_output, read_data
 from landmarkxc.cli.options import (
     add_model_output,
     add_read_options,
@@ -42,9 +42,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_output(args.output, [args.model, args.data, args.label_xml])
+    check_model_output(args.output, [args.model, args.data, args.label_xml, args.label_file])
     model = load(args.model)
-    data = labelled(model, read_data(args.data, args))
+    data = labelled(model, read_data(args.data, args, model))
     smaller = compress(
         model,
         data.inputs,

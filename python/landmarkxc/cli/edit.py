@@ -2,10 +2,11 @@
 
 import argparse
 
-from landmarkxc.cli.files import check_output, read_lines
+from landmarkxc.cli.files import check_model_output, read_lines
 from landmarkxc.cli.options import add_model_output
 from landmarkxc.cli.terminal import say
 from landmarkxc.errors import SettingError
+from landmarkxc.io.names import read_renames
 from landmarkxc.labels.table import LabelTable
 from landmarkxc.model import load
 from landmarkxc.tools.editing import edit
@@ -27,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for flag, metavar, purpose in (
         ("--rename", "OLD=NEW", "give a label a new name"),
         ("--retire", "NAME", "never predict this label again"),
-        ("--rename-file", "FILE", "on each line, OLD=NEW or the two names with a tab between"),
+        ("--rename-file", "FILE", "a table headed old,new; or lines of OLD=NEW or OLD<tab>NEW"),
         ("--retire-file", "FILE", "one label on each line"),
     ):
         parser.add_argument(flag, action="append", default=[], metavar=metavar, help=purpose)
@@ -48,19 +49,23 @@ def _split(text: str, names: LabelTable) -> tuple[str, str]:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_output(args.output, [args.model, *args.rename_file, *args.retire_file])
-
-    def gathered(given: list[str], files: list[str]) -> list[str]:
-        return [*given, *(line for path in files for line in read_lines(path, args.encoding))]
+    check_model_output(args.output, [args.model, *args.rename_file, *args.retire_file])
 
     if not (args.rename or args.retire or args.rename_file or args.retire_file):
         raise SettingError("nothing to change; give --rename, --retire or a file of either")
     model = load(args.model)
     names = model.table
     rename: dict[str, str] = {}
-    for old, new in (_split(text, names) for text in gathered(args.rename, args.rename_file)):
+    listed = (
+        pair for path in args.rename_file for pair in read_renames(path, args.encoding or "utf-8")
+    )
+    for pair in [*args.rename, *listed]:
+        old, new = _split(pair, names) if isinstance(pair, str) else pair
         if rename.setdefault(old, new) != new:
             raise SettingError(f"{old!r} is renamed twice: to {rename[old]!r} and to {new!r}")
-    retire = set(gathered(args.retire, args.retire_file))
+    retire = {
+        *args.retire,
+        *(x for path in args.retire_file for x in read_lines(path, args.encoding)),
+    }
     edit(model, rename=rename, retire=sorted(retire)).save(args.output)
     say(f"Wrote {args.output}: {len(rename):,} renamed, {len(retire):,} retired.")

@@ -3,10 +3,11 @@
 import argparse
 
 from landmarkxc.cli.files import check_output, read_data, write_csv
-from landmarkxc.cli.options import add_ranking, add_read_options, add_threads
+from landmarkxc.cli.options import add_ranking, add_read_options, add_threads, add_threshold
 from landmarkxc.cli.terminal import print_json, print_table, say
 from landmarkxc.evaluation.labelled import labelled
 from landmarkxc.evaluation.results import Evaluation, LabelResult, by_cutoff
+from landmarkxc.metrics import PROPENSITY_A, PROPENSITY_B
 from landmarkxc.model import load
 
 _EXAMPLES = """examples:
@@ -23,7 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL")
     add("data", nargs="+", metavar="DATA", help="labelled rows; - is a pipe")
     add_ranking(parser)
-    add("--threshold", type=float, metavar="T", help="count only tags that score at least this")
+    add_threshold(parser)
+    for name, usual in (("A", PROPENSITY_A), ("B", PROPENSITY_B)):
+        purpose = f"the constant {name} of PSP's label weights (default: {usual})"
+        add(f"--propensity-{name.lower()}", type=float, default=usual, metavar=name, help=purpose)
     add("--json", action="store_true", help="print fractions as JSON, not a table in percent")
     add(
         "--per-label",
@@ -36,14 +40,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.per_label is not None:
-        check_output(args.per_label, [args.model, *args.data, args.label_xml])
+        check_output(args.per_label, [args.model, *args.data, args.label_xml, args.label_file])
     model = load(args.model)
-    data = labelled(model, read_data(args.data, args))
+    data = labelled(model, read_data(args.data, args, model))
     evaluation = Evaluation(
         model,
         data,
         args.k,
         threshold=args.threshold,
+        precision=args.precision,
+        A=args.propensity_a,
+        B=args.propensity_b,
         tail_power=args.tail_power,
         n_jobs=args.threads,
     )

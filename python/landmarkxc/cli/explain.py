@@ -9,12 +9,12 @@ from typing import Any
 from landmarkxc.cli.options import add_read_options, add_threads, positive_int, read_options
 from landmarkxc.cli.terminal import print_json, say, titled
 from landmarkxc.errors import DataError
-from landmarkxc.features.intake import check_kind
-from landmarkxc.io import ReadOptions
 from landmarkxc.io.formats import stream_rows
-from landmarkxc.io.rows import TextRows, numbered_ids, with_width
+from landmarkxc.io.options import Reading, ReadOptions, Request
+from landmarkxc.io.rows import numbered_ids
 from landmarkxc.model import Model, load
 from landmarkxc.model.explanation import Explainer, Explanation
+from landmarkxc.serving.stream import inputs_of
 
 _EXAMPLES = """examples:
   landmarkxc explain model.lxc new.jsonl --limit 3
@@ -46,22 +46,22 @@ def _explained(model: Model, args: argparse.Namespace) -> Iterator[tuple[Any, li
     explainer = Explainer(model, args.label, args.threads)
     options = ReadOptions(n_jobs=args.threads, **read_options(args))
     wanted, unmet, n_rows = set(args.id or ()), set(args.id or ()), 0
-    with closing(stream_rows(args.data, options, with_labels=False)) as batches:
+    with closing(
+        stream_rows(args.data, Request(options, like=Reading.of(model.reading)))
+    ) as batches:
         for rows in batches:
             if rows.errors:
                 raise DataError(rows.errors[min(rows.errors)])
-            check_kind(model.intake, args.data, is_text=isinstance(rows, TextRows))
+            given = inputs_of(model, rows)
             ids = numbered_ids(rows, n_rows)
             n_rows += len(ids)
             kept = [at for at, row_id in enumerate(ids) if not wanted or str(row_id) in wanted]
             if not kept:
                 continue
             unmet -= {str(ids[at]) for at in kept}
-            if isinstance(rows, TextRows):
-                inputs = [rows.texts[at] for at in kept]
-            else:
-                X = with_width(rows.X, model.n_features, rows.has_header, args.data)
-                inputs = X.to_scipy()[kept]
+            inputs = (
+                [given[at] for at in kept] if isinstance(given, list) else given.to_scipy()[kept]
+            )
             yield from zip((ids[at] for at in kept), explainer.rows(inputs, args.k), strict=True)
     if unmet:
         raise DataError(f"{args.data} has no row with the id {min(unmet)!r}")

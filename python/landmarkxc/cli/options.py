@@ -8,14 +8,28 @@ from typing import Any
 _READ_OPTIONS = {
     "format": (
         "NAME",
-        "jsonl, csv, tsv, parquet, fasttext, libsvm, arff or text (default: detect)",
+        "jsonl, json, csv, tsv, parquet, excel, fasttext, text (a document on each line), "
+        "document (one in each file), libsvm, arff, npz or npy (default: detect)",
     ),
     "encoding": ("NAME", "the text encoding (default: UTF-8)"),
-    "label_column": ("NAME", "the column that holds the labels"),
+    "text_column": (
+        "NAME",
+        "the text's column: a name, a dotted path, or a number from 1 if there is no header; "
+        "if repeated, the first is the title",
+    ),
+    "feature_column": ("NAME", "a column of vectors, to read in place of text"),
+    "label_column": (
+        "NAME",
+        "a column of labels, or of 0 and 1; may be repeated, or be FIRST..LAST",
+    ),
     "id_column": ("NAME", "the column that holds each row's id"),
-    "label_separator": ("TEXT", "what stands between the labels in one cell"),
+    "label_separator": ("TEXT", "what stands between the labels in one cell ('' for nothing)"),
+    "label_file": ("FILE", "labels in a file of their own: a line, or a matrix row, for each row"),
+    "label_prefix": ("TEXT", "what marks a label in a fastText file (default: __label__)"),
     "label_xml": ("FILE", "Mulan's list of the label attributes of an ARFF file"),
+    "sheet": ("NAME", "the sheet of a workbook"),
 }
+_REPEATABLE = ("text_column", "label_column")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 
 
@@ -38,6 +52,21 @@ def byte_count(text: str) -> int:
     if not found or (count := round(float(found[1]) * _UNITS[found[2] or ""])) < 1:
         raise argparse.ArgumentTypeError(f"expected a size such as 500KB or 2MB, not {text!r}")
     return count
+
+
+def _threshold(text: str) -> float | str:
+    """An argparse type: a score, or "best"."""
+    try:
+        return text if text == "best" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number or 'best', not {text!r}") from None
+
+
+def add_threshold(parser: argparse.ArgumentParser) -> None:
+    """Add `--threshold` and `--precision`."""
+    cut = parser.add_mutually_exclusive_group().add_argument
+    cut("--threshold", type=_threshold, metavar="T", help="the lowest score, or 'best' for F1")
+    cut("--precision", type=float, metavar="P", help="use the threshold that reached P in training")
 
 
 def _model_path(text: str) -> str:
@@ -75,18 +104,14 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
     """Add the options of `lx.read`."""
     group = parser.add_argument_group("reading data")
     for name, (metavar, description) in _READ_OPTIONS.items():
-        group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=description)
-    group.add_argument(
-        "--text-column",
-        action="append",
-        metavar="NAME",
-        help="the column that holds the text; if repeated, the first is the title",
-    )
+        action = "append" if name in _REPEATABLE else "store"
+        flag = f"--{name.replace('_', '-')}"
+        group.add_argument(flag, action=action, metavar=metavar, help=description)
 
 
 def read_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keywords for `lx.read` that the user gave."""
-    given = {name: getattr(args, name) for name in (*_READ_OPTIONS, "text_column")}
+    given = {name: getattr(args, name) for name in _READ_OPTIONS}
     return {name: value for name, value in given.items() if value is not None}
 
 

@@ -27,8 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_output(args.output, [args.model, args.data, args.label_xml])
-    model, data = load(args.model), read_data(args.data, args)
+    check_output(args.output, [args.model, args.data, args.label_xml, args.label_file])
+    model = load(args.model)
+    data = read_data(args.data, args, model)
     title = args.title or f"{Path(args.model).name} on {Path(data.name).name}"
     report(model, data, path=args.output, title=title, n_jobs=args.threads)
     if args.output != "-":

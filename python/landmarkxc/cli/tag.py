@@ -8,9 +8,16 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from landmarkxc._util.atomic import atomic_write, refuse_overwrite
-from landmarkxc.cli.options import add_read_options, add_threads, positive_int, read_options
+from landmarkxc.cli.options import (
+    add_read_options,
+    add_threads,
+    add_threshold,
+    positive_int,
+    read_options,
+)
 from landmarkxc.cli.terminal import note
 from landmarkxc.errors import SettingError
+from landmarkxc.io.formats import format_of_name, input_files
 from landmarkxc.io.options import ReadOptions
 from landmarkxc.io.writers import OUTPUT_FORMATS
 from landmarkxc.model import load
@@ -24,31 +31,23 @@ _EXAMPLES = """examples:
 """
 
 
-def _threshold(text: str) -> float | str:
-    try:
-        return text if text == "best" else float(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected a number or 'best', not {text!r}") from None
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = "Tag documents or feature vectors: one output row for each input row."
     parser.epilog = _EXAMPLES
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model file")
-    add("data", nargs="+", metavar="DATA", help="one or more files; - is a pipe")
+    add("data", nargs="+", metavar="DATA", help="files or folders; - is a pipe")
     add(
         "-o",
         "--output",
         default="-",
         metavar="OUT",
-        help="a file (default: standard output), or a folder that gets a file for each input",
+        help="a file (default: standard output), or a folder/ that gets a file for each input",
     )
     add("--output-format", choices=OUTPUT_FORMATS, help="default: by OUT's suffix, else jsonl")
     add("-k", type=positive_int, help="the most tags for a row (default: 5; any with a threshold)")
-    cut = parser.add_mutually_exclusive_group().add_argument
-    cut("--threshold", type=_threshold, metavar="T", help="the lowest score, or 'best' for F1")
-    cut("--precision", type=float, metavar="P", help="use the threshold that reached P in training")
+    add_threshold(parser)
+    add("--keep", action="append", metavar="COLUMN", help="copy this input column; may be repeated")
     add("--tail-power", type=float, default=0.0, metavar="P", help="favour rare labels (try 0.5)")
     add(
         "--on-error",
@@ -72,14 +71,17 @@ def _row_counter(stack: ExitStack, output: str) -> Callable[[int], object] | Non
 
 
 def run(args: argparse.Namespace) -> None:
-    inputs = [args.model, *args.data, *filter(None, [args.label_xml])]
+    inputs = [args.model, *input_files(args.data), *filter(None, [args.label_xml])]
     refuse_overwrite(args.output, inputs)
     if args.summary and os.path.realpath(args.summary) == os.path.realpath(args.output):
         raise SettingError("--summary and the tags cannot go to the same place")
     names_folder = args.output.endswith(("/", os.sep)) or os.path.isdir(args.output)
-    to_folder = names_folder or args.scheduler or len(args.data) > 1
-    if to_folder and "-" in (args.output, *args.data):
-        raise SettingError("several files or --scheduler need -o FOLDER, and cannot use a pipe")
+    names_file = args.output == "-" or format_of_name(args.output) is not None
+    to_folder = names_folder or args.scheduler or (len(args.data) > 1 and not names_file)
+    if to_folder and ("-" in args.data or (names_file and not names_folder)):
+        raise SettingError(
+            "a file for each input, as --scheduler writes, needs -o FOLDER and no pipe"
+        )
     options = TagOptions(
         k=args.k,
         threshold=args.threshold,
@@ -87,6 +89,7 @@ def run(args: argparse.Namespace) -> None:
         tail_power=args.tail_power,
         on_error=args.on_error,
         output_format=args.output_format,
+        keep=args.keep or (),
         reading=ReadOptions(**read_options(args)),
     )
     model = load(args.model)
@@ -102,7 +105,7 @@ def run(args: argparse.Namespace) -> None:
                 shared["executor"] = stack.enter_context(dask_executor(args.scheduler))
             summary = tag_files(args.model, args.data, args.output, options, **shared)
         else:
-            summary = tag_file(model, args.data[0], args.output, options, **shared)
+            summary = tag_file(model, args.data, args.output, options, **shared)
         if args.summary:
             summary_file.write(json.dumps(summary.report(model), indent=2).encode() + b"\n")
     if summary.errors:

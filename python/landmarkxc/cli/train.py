@@ -5,11 +5,11 @@ import json
 from contextlib import ExitStack
 from typing import Any
 
-from landmarkxc.cli.files import check_output, read_data, read_lines
+from landmarkxc.cli.files import check_model_output, read_data, read_lines, read_names
 from landmarkxc.cli.options import add_model_output, add_read_options, add_threads, loss_bound
-from landmarkxc.cli.terminal import progress_bar, readable_size, say, say_labels
+from landmarkxc.cli.reading import reading_facts, say_reading
+from landmarkxc.cli.terminal import print_json, progress_bar, readable_size, say, say_labels
 from landmarkxc.errors import SettingError
-from landmarkxc.io import read_label_names
 from landmarkxc.model import Model, load
 from landmarkxc.tools.retraining import retrain, settings_of, train_dataset
 from landmarkxc.training.presets import PRESETS
@@ -49,13 +49,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = "Train a model on labelled documents or feature vectors."
     parser.epilog = _EXAMPLES
     add = parser.add_argument
-    add("data", nargs="+", metavar="DATA", help="one or more files, read as one; - is a pipe")
+    add("data", nargs="+", metavar="DATA", help="files or folders, read as one; - is a pipe")
     add_model_output(parser)
     start = parser.add_mutually_exclusive_group().add_argument
     start("--preset", choices=list(PRESETS), help="the settings to start from")
     start("--like", metavar="OLD", help="start from this model's settings, label names and edits")
     add("--label-names", metavar="FILE", help="a label and its name on each line")
-    add("--validation", metavar="FILE", help="calibrate and prune on these rows")
+    add("--language", metavar="XX", help="of those names, if the file has several")
+    add("--validation", action="append", metavar="FILE", help="calibrate and prune on these rows")
+    add("--json", action="store_true", help="print what was read and trained as JSON")
     add("--bigrams", action=argparse.BooleanOptionalAction, help="also use pairs of words")
     add("--calibrate", action=argparse.BooleanOptionalAction, help="give probabilities")
     pruning = parser.add_mutually_exclusive_group().add_argument
@@ -96,6 +98,8 @@ def _settings(args: argparse.Namespace, start: dict[str, Any]) -> dict[str, Any]
         name, given = getattr(args, plugin), getattr(args, options)
         if name is not None and name != start.get(plugin):  # the old options were another plugin's
             settings |= {plugin: name, options: None}
+        if given and len(dict(given)) < len(given):
+            raise SettingError(f"{_flag(options.removesuffix('s'))} gives one key several values")
         if given:
             settings[options] = (settings.get(options) or {}) | dict(given)
     if args.no_outliers:
@@ -113,26 +117,46 @@ def _settings(args: argparse.Namespace, start: dict[str, Any]) -> dict[str, Any]
     return settings
 
 
+def _held_out(model: Model) -> dict[str, float]:
+    return dict(model.info.get("held_out") or {})
+
+
 def _summarise(model: Model, path: str, n_bytes: int) -> None:
     say(
         f"Wrote {path} ({readable_size(n_bytes)}): {model.n_rows:,} rows, {model.n_features:,} "
         f"features, {model.n_labels:,} labels, {len(model.landmarks):,} landmarks."
     )
-    held_out = model.info.get("held_out") or {}
-    if figures := [f"{key} {100 * v:.2f}" for key, v in held_out.items() if key.startswith("P@")]:
+    if figures := [f"{k} {100 * v:.2f}" for k, v in _held_out(model).items() if k.startswith("P@")]:
         say(f"On {model.info['held_out_rows']:,} held-out rows: {', '.join(figures)}.")
 
 
+def _as_json(model: Model, path: str, n_bytes: int) -> dict[str, Any]:
+    return {
+        "model": path,
+        "bytes": n_bytes,
+        "rows": model.n_rows,
+        "features": model.n_features,
+        "labels": model.n_labels,
+        "landmarks": len(model.landmarks),
+        "held_out_rows": model.info.get("held_out_rows", 0),
+        "held_out": _held_out(model),
+    }
+
+
 def run(args: argparse.Namespace) -> None:
-    side_files = [args.validation, args.label_names, args.landmarks_file, args.label_xml]
-    check_output(args.output, [*args.data, args.like, *side_files])
+    side_files = [
+        *(args.validation or ()),
+        args.label_names,
+        args.landmarks_file,
+        args.label_xml,
+        args.label_file,
+    ]
+    check_model_output(args.output, [*args.data, args.like, *side_files])
     if args.scratch and not args.scheduler:
         raise SettingError("--scratch is only used with --scheduler")
     old = None if args.like is None else load(args.like)
     start = dict(PRESETS[args.preset or "default"]) if old is None else settings_of(old)
     keywords = _settings(args, start) | {"n_jobs": args.threads}
-    if args.label_names is not None:
-        keywords["label_names"] = read_label_names(args.label_names, args.encoding or "utf-8")
 
     with ExitStack() as stack:
         if args.scheduler is not None:
@@ -143,13 +167,21 @@ def run(args: argparse.Namespace) -> None:
         progress = keywords["progress"] = stack.enter_context(progress_bar())
         if progress is not None:
             progress("read", 0)
-        data = read_data(args.data, args)
-        if args.validation is not None:
-            keywords["validation"] = read_data(args.validation, args)
+        data = read_data(args.data, args, old)
+        keywords["label_names"] = read_names(args, data)
+        if args.validation:
+            keywords["validation"] = read_data(args.validation, args, data, label_file=None)
         update = None if old is None else retrain(old, data, **keywords)
         model = train_dataset(data, **keywords) if update is None else update.model
 
-    _summarise(model, args.output, model.save(args.output))
+    n_bytes = model.save(args.output)
+    if args.json:
+        changes = {} if update is None else update._asdict()
+        changes.pop("model", None)
+        print_json(_as_json(model, args.output, n_bytes) | reading_facts(data) | changes)
+        return
+    _summarise(model, args.output, n_bytes)
+    say_reading(data)
     if update is not None:
         say_labels("New labels", update.new_labels, limit=None)
         if update.missing_labels:

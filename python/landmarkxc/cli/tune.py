@@ -2,12 +2,12 @@
 
 import argparse
 import json
+from dataclasses import replace
 from typing import Any
 
-from landmarkxc.cli.files import check_output, read_data
+from landmarkxc.cli.files import check_model_output, read_data, read_names
 from landmarkxc.cli.options import add_model_output, add_read_options, add_threads, positive_int
 from landmarkxc.cli.terminal import print_json, print_table, progress_bar, say
-from landmarkxc.io import read_label_names
 from landmarkxc.tools.tuning import METRICS, SEARCHES, tune
 from landmarkxc.training.presets import PRESETS
 
@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--folds", type=positive_int, metavar="N", help="default: up to 5, or 10 for paper")
     add("--metric", choices=METRICS, default="P", help="its mean at 1, 3 and 5 is maximised")
     add("--label-names", metavar="FILE", help="for texts: a label and its name on each line")
+    add("--language", metavar="XX", help="of those names, if the file has several")
     add("--seed", type=int, default=0, metavar="N", help="the random seed (default: 0)")
     add("--json", action="store_true", help="print the settings and every trial as JSON")
     add_threads(parser)
@@ -47,8 +48,7 @@ def _in_words(changes: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_output(args.output, [*args.data, args.label_names, args.label_xml])
-    names = args.label_names and read_label_names(args.label_names, args.encoding or "utf-8")
+    check_model_output(args.output, [*args.data, args.label_names, args.label_xml, args.label_file])
     data = read_data(args.data, args)
     labels = list(dict.fromkeys(data.labels))
     with progress_bar() as progress:
@@ -61,12 +61,12 @@ def run(args: argparse.Namespace) -> None:
             folds=args.folds,
             metric=args.metric,
             labels=labels,
-            label_names=names,
+            label_names=read_names(args, data),
             n_jobs=args.threads,
             progress=progress,
             random_state=args.seed,
         )
-    tuned.model.save(args.output)
+    replace(tuned.model, reading=data.reading).save(args.output)
     if args.json:
         trials = [trial._asdict() for trial in tuned.trials]
         print_json({"settings": tuned.settings, "score": tuned.best.score, "trials": trials})

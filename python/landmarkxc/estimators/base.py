@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from landmarkxc._util.sparse import Array
 from landmarkxc.errors import DataError, SettingError
-from landmarkxc.evaluation.labelled import named_labels
 from landmarkxc.evaluation.results import evaluate_model
 from landmarkxc.labels.parse import as_labels
 from landmarkxc.metrics import mean_over_k
+from landmarkxc.serving.stream import tag_columns
 from landmarkxc.training.flow import Fit, Settings
 from landmarkxc.training.presets import PRESETS
 
@@ -80,6 +80,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         X = self._checked(X)
         return self.model_.tag(X, k, n_jobs=self.n_jobs, **ranking)
 
+    def tag_columns(self, X: Any, k: int | None = None, **ranking: Any) -> dict[str, list[Any]]:
+        """Return the tags as columns for a data frame or Parquet, as `lx.tag_columns` does."""
+        X = self._checked(X)
+        return tag_columns(self.model_, X, k, n_jobs=self.n_jobs, **ranking)
+
     def predict(self, X: Any) -> Any:
         """Mark the labels that reach the model's stored threshold, as rows x `classes_`.
 
@@ -105,11 +110,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self.model_.decision_function(X, n_jobs=self.n_jobs)
 
     def evaluate(
-        self, X: Any, y: Any, k: int | Iterable[int] = (1, 3, 5), *, tail_power: float = 0.0
+        self, X: Any, y: Any, k: int | Iterable[int] = (1, 3, 5), **ranking: Any
     ) -> dict[str, float]:
-        """Return `lx.evaluate`'s metrics. `y` is label lists or a matrix, as in `fit`."""
+        """Return `lx.evaluate`'s metrics. The arguments are those of `lx.evaluate_model`."""
         X = self._checked(X)
-        return evaluate_model(self.model_, X, y, k=k, tail_power=tail_power, n_jobs=self.n_jobs)
+        return evaluate_model(self.model_, X, y, k=k, n_jobs=self.n_jobs, **ranking)
 
     def score(self, X: Any, y: Any) -> float:
         """Return the mean of P@1, P@3 and P@5."""
@@ -137,8 +142,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not isinstance(given, tuple | list) or len(given) != 2:
             raise DataError("validation must be a pair: the inputs, and their labels")
         inputs, y = given
-        if hasattr(y, "columns") and list(y.columns) != classes:
-            raise DataError("the validation labels must have the columns of the training labels")
         return inputs, as_labels(y, classes)[0]
 
     def _targets(self, y: Any) -> tuple[csr_array, list[Any] | None]:
@@ -146,13 +149,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise DataError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        array_like = hasattr(y, "__array__") and not hasattr(y, "ndim")
-        return named_labels(np.asarray(y) if array_like else y)
+        array_like = hasattr(y, "__array__") and not (hasattr(y, "ndim") or hasattr(y, "shape"))
+        return as_labels(np.asarray(y) if array_like else y)
 
     def _keep(self, fit: Fit, y: Any, classes: list[Any] | None) -> Self:
         self.model_, self.outliers_ = fit
         self.landmarks_ = self.model_.landmarks
         self.classes_ = np.arange(self.model_.n_labels) if classes is None else np.array(classes)
-        dense = not issparse(y) and (classes is None or hasattr(y, "columns"))
-        self._dense_dtype = np.asarray(y).dtype if dense else None
+        is_marks = len(getattr(y, "shape", ())) == 2 and y.shape[1] == self.model_.n_labels
+        self._dense_dtype = None
+        if not issparse(y) and (classes is None or is_marks):
+            # Rows of marks may have gaps, so only the first says what type they have.
+            dtype = np.asarray(y[0] if isinstance(y, list) else y).dtype
+            self._dense_dtype = dtype if dtype.kind in "biuf" else np.dtype(np.int8)
         return self

@@ -1,14 +1,17 @@
 """The scikit-learn estimator for raw text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
 from landmarkxc.errors import DataError
 from landmarkxc.estimators.base import Estimator
+from landmarkxc.features.frames import frame_texts
+from landmarkxc.io.options import Reading
+from landmarkxc.labels.values import column_names
 from landmarkxc.training.flow import train_text
 from landmarkxc.training.settings import Settings
 
@@ -36,27 +39,32 @@ class Tagger(Estimator):
     ) -> Self:
         """Train on the texts `X`, with `y` as one list of labels for each text.
 
+        Either may be a column or a frame. Of several columns of `X`, the first is the title.
         `label_names` maps labels to names, which count as evidence. The other arguments are those
         of `LandmarkClassifier.fit`.
         """
         targets, classes = self._targets(y)
         held_out = self._validation(validation, classes)
+        columns = tuple(map(str, column_names(X) or ()))
         fit = train_text(
             _texts(X),
             targets,
             self._settings(),
             labels=classes,
             label_names=label_names,
-            validation=held_out and (_texts(held_out[0]), held_out[1]),
+            validation=held_out and (_texts(held_out[0], columns), held_out[1]),
             sample_weight=sample_weight,
             n_jobs=self.n_jobs,
             executor=executor,
         )
+        if columns:
+            reading = Reading(text_column=columns, named=("text",)).to_json()
+            fit = fit._replace(model=replace(fit.model, reading=reading))
         return self._keep(fit, y, classes)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
-        return _texts(X)
+        return _texts(X, self.model_.reading.get("text_column", ()))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -65,8 +73,9 @@ class Tagger(Estimator):
         return tags
 
 
-def _texts(X: Any) -> list[str]:
+def _texts(X: Any, columns: Sequence[str] = ()) -> list[str]:
+    X = frame_texts(X, columns)
     shape: tuple[int, ...] = getattr(X, "shape", ())
     if isinstance(X, str | bytes) or (len(shape) == 2 and shape[1] != 1):
-        raise DataError("a Tagger takes a list or a single column of texts")
+        raise DataError("a Tagger takes a list or a single column of texts, or a data frame")
     return list(X.squeeze(axis=1) if len(shape) == 2 else X)

@@ -6,10 +6,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from landmarkxc.errors import DataError
+from landmarkxc.features.frames import frame_texts
 from landmarkxc.features.intake import check_kind
 from landmarkxc.io import Dataset
-from landmarkxc.labels.parse import as_labels
+from landmarkxc.io.options import Reading
+from landmarkxc.labels.parse import true_labels
+from landmarkxc.labels.shapes import Hints
 from landmarkxc.labels.table import LabelTable
+from landmarkxc.labels.values import clean
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -25,15 +29,13 @@ class Labelled(NamedTuple):
     labels: list[str]
 
 
-def named_labels(Y: Any) -> tuple[csr_array, list[Any] | None]:
-    """As `as_labels`, and a data frame's columns name its labels."""
-    matrix, classes = as_labels(Y)
-    return matrix, list(Y.columns) if hasattr(Y, "columns") else classes
-
-
 def under_present_names(data: Dataset, table: LabelTable) -> Dataset:
     """Rename the labels that `data` knows by a former name. A name may then occur twice."""
-    return replace(data, labels=[table.current(label) for label in data.labels])
+    labels = [table.current(label) for label in data.labels]
+    if not all(label in table.columns for label in labels):  # a model's may be unclean
+        spelt = {clean(label): label for label in table.labels}
+        labels = [label if label in table.columns else spelt.get(label, label) for label in labels]
+    return replace(data, labels=labels)
 
 
 def labelled(model: Model, data: Any, Y: Any = None, table: LabelTable | None = None) -> Labelled:
@@ -43,11 +45,14 @@ def labelled(model: Model, data: Any, Y: Any = None, table: LabelTable | None = 
         if Y is not None:
             raise DataError("a Dataset brings its own labels, so leave Y out")
         check_kind(model.intake, data.name, is_text=data.texts is not None)
-        inputs = data.inputs(model.n_features)
+        inputs = data.inputs(model.n_features, model.reading)
     else:
         if Y is None:
             raise DataError("give the true labels as Y, or give a Dataset from lx.read")
-        inputs, (Y, classes) = data, named_labels(Y)
+        like = Reading.of(model.reading)
+        inputs = frame_texts(data, like.text_column) if model.intake.kind == "text" else data
+        hints = Hints(None, {}, like.label_shape, like.label_separator, table.columns)
+        Y, classes = true_labels(Y, hints)
         if classes is None:
             if Y.shape[1] < model.n_labels:
                 raise DataError(f"Y has {Y.shape[1]:,} columns for {model.n_labels:,} labels")

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from landmarkxc import metrics
+from landmarkxc._util.resources import thread_count
 from landmarkxc._util.sparse import Array
-from landmarkxc.errors import SettingError
+from landmarkxc.errors import DataError, SettingError
 from landmarkxc.evaluation.labelled import Labelled, labelled
+from landmarkxc.metrics import PROPENSITY_A, PROPENSITY_B, Tally, inverse_propensity
+from landmarkxc.model.ranking import Cut
 
 if TYPE_CHECKING:
     from landmarkxc.model import Model, TopK
+
+_BAND_PLACES = 2**20  # ranked places held at once
 
 
 class LabelResult(NamedTuple):
@@ -42,28 +47,58 @@ class Evaluation:
         k: int | Iterable[int] = (1, 3, 5),
         *,
         threshold: float | str | None = None,
+        precision: float | None = None,
         tail_power: float = 0.0,
+        A: float = PROPENSITY_A,
+        B: float = PROPENSITY_B,
         n_jobs: int | None = None,
     ) -> None:
         self.model, self.data = model, data
         self.k = sorted(set(k)) if isinstance(k, Iterable) else [k]
         if not self.k:
             raise SettingError("k must hold at least one cut-off")
-        self.top: TopK = model.predict_topk(
-            data.inputs, self.k[-1], threshold=threshold, tail_power=tail_power, n_jobs=n_jobs
-        )
+        self._depth = min(self.k[-1], model.n_labels) if isinstance(self.k[-1], int) else self.k[-1]
+        self._cut = Cut(self._depth, model.cutoff(threshold, precision), tail_power)
+        self._threads, self._propensity = thread_count(n_jobs), (A, B)
+        self._rows = model.rows(data.inputs, self._threads)
+        if len(self._rows) != data.Y.shape[0]:
+            raise DataError(f"there are {len(self._rows)} rows, and labels for {data.Y.shape[0]}")
+
+    @cached_property
+    def top(self) -> TopK:
+        """Every row's tags, to the largest cut-off."""
+        return self.model.ranker.rank(self._rows, self._cut, self._threads)
+
+    def _bands(self) -> Iterator[tuple[Any, Array]]:
+        """Yield true labels and predictions, in bands if a deep ranking would fill memory."""
+        step = max(self._threads, _BAND_PLACES // self._depth)
+        if step >= len(self._rows):
+            yield self.data.Y, self.top.indices
+            return
+        for start in range(0, len(self._rows), step):
+            top = self.model.ranker.rank(
+                self._rows.band(start, start + step), self._cut, self._threads
+            )
+            yield self.data.Y[start : start + step], top.indices
+
+    def _tally(self, cutoffs: list[int], weights: Array | None = None) -> Tally:
+        tally = Tally(cutoffs, self.data.Y.shape[1], weights)
+        for truth, top in self._bands():
+            tally.add(truth, top)
+        return tally
 
     def metrics(self, counts: tuple[Array, int] | None = None) -> dict[str, float]:
         """Return `lx.evaluate`'s metrics; `counts` replaces the model's label and row counts."""
         label_counts, n_rows = counts or (self.model.label_counts, self.model.n_rows)
-        return metrics.evaluate(
-            self.data.Y, self.top.indices, self.k, label_counts=label_counts, n_rows=n_rows
-        )
+        width = self.data.Y.shape[1]
+        seen = np.pad(label_counts[:width], (0, max(width - len(label_counts), 0)))
+        weights = inverse_propensity(seen, n_rows, *self._propensity)
+        return self._tally(self.k, weights).values()
 
     def per_label(self) -> list[LabelResult]:
         """Return every label of the model or the data, by falling support."""
         model, table = self.model, self.model.table
-        each = metrics.per_label(self.data.Y, self.top.indices)
+        each = self._tally(self.k[-1:]).per_label(self.k[-1])
         results = []
         for column in np.argsort(-each.support, kind="stable").tolist():
             known = column < model.n_labels
@@ -91,7 +126,8 @@ def evaluate_model(
     """Predict and measure in one step, matching labels by name.
 
     `data` is a `Dataset`, or texts or features with `Y` as label lists or as a matrix in the
-    model's columns. `ranking` takes `threshold`, `tail_power` and `n_jobs`.
+    model's columns. `ranking` takes `threshold` (a number or "best"), `precision`, `tail_power`
+    and `n_jobs`, and the propensity constants `A` and `B`.
     """
     return Evaluation(model, labelled(model, data, Y), k, **ranking).metrics()
 

@@ -9,26 +9,31 @@ import numpy as np
 from landmarkxc._util.sparse import Csr
 from landmarkxc.errors import DataError
 from landmarkxc.io.arff_header import Attribute, label_positions, read_header, words
-from landmarkxc.io.options import ReadOptions
+from landmarkxc.io.options import Reading, Request
 from landmarkxc.io.rows import FeatureRows, Rows, TextRows
 from landmarkxc.io.source import NOT_UTF8, Source
+from landmarkxc.labels.values import clean, truth
 
 _LARGEST = float(np.finfo(np.float32).max)
 _ON, _OFF = {"1", "true", "yes", "y", "t"}, {"0", "false", "no", "n", "f"}
 
 
-def _on_value(attribute: Attribute) -> str | None:
+def _on_value(attribute: Attribute, is_label: bool) -> str | None:
     """Return the value that means "on", if the attribute is a switch such as {0,1}."""
     on = [value for value in attribute.values if value.lower() in _ON]
-    rest_off = sum(value.lower() in _OFF for value in attribute.values) == len(attribute.values) - 1
+    off = {*_OFF, "-1"} if is_label else _OFF
+    rest_off = sum(value.lower() in off for value in attribute.values) == len(attribute.values) - 1
     return on[0] if on and rest_off else None
 
 
 class _Encoder:
     """Turns the chosen attributes into columns: one for a number or switch, else one a value."""
 
-    def __init__(self, attributes: list[Attribute], chosen: Iterable[int]) -> None:
-        self.attributes, self.width = attributes, 0
+    def __init__(
+        self, attributes: list[Attribute], chosen: Iterable[int], are_labels: bool
+    ) -> None:
+        self.attributes, self.width, self._are_labels = attributes, 0, are_labels
+        self.columns: list[tuple[str, str | None]] = []
         self.numeric: dict[int, int] = {}
         self.nominal: dict[int, dict[str, int | None]] = {}
         self.defaults: dict[int, str] = {}  # a sparse row omits each attribute's first value
@@ -36,16 +41,18 @@ class _Encoder:
             attribute = attributes[at]
             if attribute.kind == "numeric":
                 self.numeric[at] = self.width
+                self.columns.append((attribute.name, None))
                 self.width += 1
             elif attribute.kind == "nominal":
                 self._add_nominal(at, attribute)
 
     def _add_nominal(self, at: int, attribute: Attribute) -> None:
-        on = _on_value(attribute)
+        on = _on_value(attribute, self._are_labels)
         with_column = attribute.values if on is None else [on]
         codes: dict[str, int | None] = dict.fromkeys(["?", *attribute.values])
         codes.update((value, column) for column, value in enumerate(with_column, self.width))
         self.nominal[at] = codes
+        self.columns += [(attribute.name, value if on is None else None) for value in with_column]
         self.width += len(with_column)
         if codes[attribute.values[0]] is not None:
             self.defaults[at] = attribute.values[0]
@@ -104,14 +111,14 @@ def _label_names(source: Source, attributes: list[Attribute], positions: list[in
             "--label-xml, or put MEKA's -C in the relation's name"
         )
     for attribute in (attributes[at] for at in positions):
-        if attribute.kind != "numeric" and _on_value(attribute) is None:
+        if attribute.kind != "numeric" and _on_value(attribute, True) is None:
             raise DataError(f"{source.name}: the label {attribute.name!r} is not of type {{0,1}}")
-    return [attributes[at].name for at in positions]
+    return [clean(attributes[at].name) for at in positions]
 
 
-def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterator[Rows]:
+def read_rows(source: Source, request: Request) -> Iterator[Rows]:
     """Yield feature rows, or documents if strings are all that there is besides labels."""
-    blocks = source.line_blocks()
+    blocks, with_labels = source.line_blocks(), request.with_labels
     rest: Iterator[tuple[int, str]] = iter(())  # of the block in which the header ends
 
     def header_lines() -> Iterator[tuple[int, str]]:
@@ -120,12 +127,17 @@ def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterat
             yield from rest
 
     relation, attributes = read_header(source, header_lines())
-    positions = label_positions(source, options, relation, attributes)
+    positions = label_positions(source, request, relation, attributes)
     names = _label_names(source, attributes, positions) if with_labels else []
     others = sorted(set(range(len(attributes))) - set(positions))
-    features = _Encoder(attributes, others)
-    labels = _Encoder(attributes, positions if with_labels else ())
+    features = _Encoder(attributes, others, are_labels=False)
+    labels = _Encoder(attributes, positions if with_labels else (), are_labels=True)
     strings = [] if features.width else [at for at in others if attributes[at].kind == "string"]
+    reading = Reading(
+        format="arff",
+        label_column=tuple(attributes[at].name for at in positions),
+        attributes=tuple(features.columns),
+    )
 
     for lines in chain([rest], blocks):
         X: list[dict[int, float]] = []
@@ -143,8 +155,11 @@ def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterat
                 cells, x, y = {}, {}, {}
             texts.append("\n".join(cells[at] for at in strings if cells.get(at, "?") != "?"))
             X.append(x)
-            Y.append(dict.fromkeys(y, 1.0))
+            Y.append({at: 1.0 for at, value in y.items() if value > 1 or truth(value)})
         if strings:
-            yield TextRows([None] * len(X), texts, [[names[at] for at in y] for y in Y], errors)
+            listed = {"labels": [[names[at] for at in y] for y in Y]} if with_labels else {}
+            yield TextRows(texts, labels={**listed}, errors=errors, reading=reading)
         else:
-            yield FeatureRows(features.matrix(X), labels.matrix(Y), errors, True, names)
+            yield FeatureRows(
+                features.matrix(X), labels.matrix(Y), True, names, errors=errors, reading=reading
+            )

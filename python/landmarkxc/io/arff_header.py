@@ -1,13 +1,14 @@
 """The header of an ARFF file, and which of its attributes Mulan or MEKA take as labels."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from landmarkxc.errors import DataError
-from landmarkxc.io.options import MAX_COLUMNS, MAX_LINE_BYTES, ReadOptions
+from landmarkxc.io.options import MAX_COLUMNS, MAX_LINE_BYTES, Request
 from landmarkxc.io.source import NOT_UTF8, Source, plain_name
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -66,6 +67,9 @@ def read_header(source: Source, lines: Iterator[tuple[int, str]]) -> tuple[str, 
             if source.is_garbled(line):
                 raise DataError(NOT_UTF8)
             if keyword.startswith("@data"):
+                if len({attribute.name for attribute in attributes}) < len(attributes):
+                    names = Counter(attribute.name for attribute in attributes)
+                    raise DataError(f"several attributes are named {names.most_common(1)[0][0]!r}")
                 return relation, attributes
             if keyword == "@relation":
                 relation = line
@@ -96,11 +100,19 @@ def _listed_labels(xml: Path, attributes: list[Attribute], source: Source) -> li
 
 
 def label_positions(
-    source: Source, options: ReadOptions, relation: str, attributes: list[Attribute]
+    source: Source, request: Request, relation: str, attributes: list[Attribute]
 ) -> list[int]:
     """Mulan's list wins: files converted from MEKA keep a -C that is no longer true."""
-    if xml := options.label_xml or _xml_beside(source):
+    if xml := request.options.label_xml or _xml_beside(source):
         return _listed_labels(Path(xml), attributes, source)
+    if request.like.format == "arff":
+        stored = set(request.like.label_column)
+        features = {name for name, _ in request.like.attributes}
+        places = [at for at, attribute in enumerate(attributes) if attribute.name in stored]
+        if not re.search(r"[\s:]-[Cc]\s", relation) or len(places) + len(features) == len(
+            attributes
+        ):
+            return places
     found = re.search(r"[\s:]-[Cc]\s+(-?\d{1,9})", relation)
     count = int(found[1]) if found else 0
     if abs(count) > len(attributes):

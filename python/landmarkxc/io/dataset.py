@@ -2,24 +2,46 @@
 
 from __future__ import annotations
 
+import dataclasses
+import gc
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+from msgspec.structs import replace
 
 from landmarkxc._util.atomic import PathLike
-from landmarkxc._util.resources import require_memory
-from landmarkxc._util.sparse import Csr
+from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.errors import DataError
-from landmarkxc.io.formats import stream_rows
-from landmarkxc.io.options import SPARE_FEATURES, SPARE_LABELS, ReadOptions
-from landmarkxc.io.rows import FeatureRows, LabelCell, TextRows, numbered_ids, with_width
+from landmarkxc.io.formats import as_paths, detect, name_of, stream_rows
+from landmarkxc.io.gather import Gathered
+from landmarkxc.io.options import SPARE_FEATURES, Reading, ReadOptions, Request
+from landmarkxc.io.rows import FeatureRows, fitted
+from landmarkxc.io.source import open_source
+from landmarkxc.labels.guard import SPARE_LABELS, refuse_gaps
+from landmarkxc.labels.shapes import Hints, Parsed, distinct, indicator, parse_labels
+from landmarkxc.labels.values import are_truths, truth
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+# Rows with no id and one label each are one row for each label if they outnumber their texts by
+# this much. Chance repeats in real collections stay under a twentieth.
+_ROWS_PER_TEXT = 1.2
+_PRODIGY_ANSWERS = {"accept", "reject", "ignore", None}
+
+
+class Trained(Protocol):
+    """A model, or the data that one is trained on."""
+
+    @property
+    def reading(self) -> Mapping[str, Any]: ...
+
+    @property
+    def labels(self) -> Sequence[str] | None: ...
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,6 +55,11 @@ class Dataset:
     name: str
     _Y: csr_array | None
     _has_header: bool = False
+    reading: dict[str, Any] = field(default_factory=dict)
+    """The format, columns, label shape and separator that were settled."""
+    merged_rows: int = 0
+    """How many rows were joined to an earlier row of the same document."""
+    _no_labels: str = ""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -45,7 +72,7 @@ class Dataset:
     def Y(self) -> csr_array:
         """The indicator matrix, rows x labels. Files without a label column have none."""
         if self._Y is None:
-            raise _no_label_column(self.name)
+            raise DataError(self._no_labels)
         return self._Y
 
     def unseen(self, labels: Sequence[str]) -> list[str]:
@@ -59,129 +86,191 @@ class Dataset:
         order = [*labels, *self.unseen(labels)]
         place = {label: column for column, label in enumerate(order)}
         moved = np.array([place.get(label, -1) for label in self.labels], np.int32)
-        return _indicator(moved[self.Y.indices], self.Y.indptr, len(order))
+        return distinct(indicator(moved[self.Y.indices], np.diff(self.Y.indptr), len(order)))
 
-    def inputs(self, n_features: int | None = None) -> list[str] | csr_array:
-        """Return the texts, or X at a model's width."""
+    def inputs(
+        self, n_features: int | None = None, reading: Mapping[str, Any] | None = None
+    ) -> list[str] | csr_array:
+        """Return the texts, or X at a model's width, and in the order of its `reading`."""
         if self.X is None or n_features is None:
             return self.X if self.texts is None else self.texts
-        return with_width(Csr.of(self.X), n_features, self._has_header, self.name).to_scipy()
+        ours, theirs = Reading.of(self.reading), Reading.of(reading or {})
+        X = fitted(Csr.of(self.X), ours, self._has_header, self.name, n_features, theirs)
+        return X.to_scipy()
 
 
-def _no_label_column(name: str) -> DataError:
-    return DataError(f"{name} has no labels; if a column holds them, name it with --label-column")
-
-
-def _indicator(columns: Any, offsets: Any, width: int) -> csr_array:
-    ones = np.ones(len(columns), np.float32)
-    Y = Csr(ones, columns, np.array(offsets), (len(offsets) - 1, width)).to_scipy()
-    Y.sum_duplicates()
-    Y.data[:] = 1
-    return Y
-
-
-class _Stack:
-    """Rows gathered in buffers that grow in place, so that a file is never held twice."""
-
-    def __init__(self) -> None:
-        self.data, self.indices, self.lengths = bytearray(), bytearray(), bytearray(8)
-        self.width = 0
-
-    def add(self, part: Csr) -> None:
-        self.data += part.data.data
-        self.indices += part.indices.data
-        self.lengths += np.diff(part.indptr).data
-        self.width = max(self.width, part.shape[1])
-
-    def matrix(self, name: str, what: str, spare: int) -> csr_array:
-        offsets = np.cumsum(np.frombuffer(self.lengths, np.int64))
-        if self.width > offsets[-1] + spare:
-            raise DataError(
-                f"{name} spans {self.width:,} {what} and holds only {offsets[-1]:,} values for "
-                f"them; at most {spare:,} may be spare, so number them without gaps"
-            )
-        require_memory(128 * self.width, f"{name}, with {self.width:,} {what},", "use fewer")
-        data, indices = np.frombuffer(self.data, np.float32), np.frombuffer(self.indices, np.int32)
-        return Csr(data, indices, offsets, (len(offsets) - 1, self.width)).to_scipy()
-
-
-@dataclass
-class _Features:
-    first: FeatureRows
-    X: _Stack = field(default_factory=_Stack)
-    Y: _Stack = field(default_factory=_Stack)
-
-    def add(self, rows: FeatureRows, path: PathLike) -> None:
-        names = self.first.label_names
-        if rows.label_names != names or (names and rows.X.shape[1] != self.first.X.shape[1]):
-            raise DataError(f"{path} does not have the same attributes as the file before it")
-        self.X.add(rows.X)
-        self.Y.add(rows.Y)
-
-    def dataset(self, ids: list[Any], name: str) -> Dataset:
-        X = self.X.matrix(name, "features", SPARE_FEATURES)
-        Y = self.Y.matrix(name, "labels", SPARE_LABELS)
-        labels = list(self.first.label_names or map(str, range(Y.shape[1])))
-        return Dataset(X, None, labels, ids, name, Y, self.first.has_header)
-
-
-def _label_lists(cells: list[LabelCell], path: PathLike, options: ReadOptions) -> list[list[str]]:
-    from landmarkxc.io.labels import split_cells
-
+def _parsed(columns: Mapping[str, Sequence[Any]], hints: Hints, name: str) -> Parsed:
     try:
-        return split_cells(cells, options.label_separator)
+        return parse_labels(columns, hints)
     except DataError as error:
-        raise DataError(f"{path}: {error}") from None
+        raise DataError(f"{name}: {error}") from None
 
 
-def _label_matrix(lists: list[list[str]]) -> tuple[list[str], csr_array]:
-    from landmarkxc.io.labels import bare
-
-    typed = set(chain.from_iterable(lists))
-    if "" in typed:
-        typed.remove("")
-        lists = [list(filter(None, row)) for row in lists]
-    labels = sorted({bare(label) for label in typed})
-    place = {label: column for column, label in enumerate(labels)}
-    place |= {label: place[bare(label)] for label in typed}
-    columns = np.fromiter(map(place.__getitem__, chain.from_iterable(lists)), np.int32)
-    return labels, _indicator(columns, np.cumsum([0, *map(len, lists)]), len(labels))
+def _of_matrix(Y: Csr, names: Sequence[str] | None, name: str) -> Parsed:
+    refuse_gaps(name, "labels", Y.shape[1], len(Y.data), SPARE_LABELS)
+    return Parsed(Y, list(names or map(str, range(Y.shape[1]))), "matrix")
 
 
-def read(paths: PathLike | Iterable[PathLike], **options: Any) -> Dataset:
-    """Read a data file, or several as one. "-" is standard input.
+def _label_file(path: PathLike, request: Request, hints: Hints) -> Parsed:
+    """Read labels that have a file of their own: a matrix, or a row's labels on each line."""
+    plain, name = Request(ReadOptions(encoding=request.options.encoding)), name_of([path])
+    with open_source(path, plain.options.encoding) as source:
+        found = detect(source, plain) if source.is_file else "text"
+        if found not in ("npz", "npy") and not (found == "libsvm" and b":" in source.head()):
+            if found in ("parquet", "excel"):
+                raise DataError(f"{name} is a table; a label file has a row's labels on each line")
+            return _parsed({"labels": [line for _, line in source.lines()]}, hints, name)
+    Y = _gathered([path], plain).X.matrix().to_scipy()
+    Y.data[:] = Y.data > 0
+    Y.eliminate_zeros()
+    return _of_matrix(Csr.of(Y), None, name)
 
-    The keywords are the fields of `ReadOptions`. A bad row raises DataError with its line.
-    """
-    settings = ReadOptions(**options)
-    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    name = ", ".join("standard input" if path == "-" else os.fspath(path) for path in files)
-    ids: list[Any] = []
-    texts: list[str] = []
-    lists: list[list[str]] = []
-    features = unlabelled = None
+
+def _gathered(paths: Sequence[PathLike], request: Request) -> Gathered:
+    gathered = Gathered()
+    for rows in stream_rows(paths, request):
+        gathered.add(rows)
+    return gathered
+
+
+def _is_pair(files: Sequence[PathLike], request: Request) -> bool:
+    """Tell whether two files are bare matrices: the features and the labels of the same rows."""
+    if len(files) != 2 or request.options.label_file or not all(map(os.path.isfile, files)):
+        return False
+    bands = []
     for path in files:
-        cells: list[LabelCell] = []
-        for rows in stream_rows(path, settings, with_labels=True):
-            if rows.errors:
-                raise DataError(rows.errors[min(rows.errors)])
-            ids += numbered_ids(rows, len(ids))
-            if isinstance(rows, TextRows):
-                texts += rows.texts
-                cells += rows.labels
-            else:
-                features = features or _Features(rows)
-                features.add(rows, path)
-            if texts and features:
-                raise DataError(f"text and feature files cannot be read together: {name}")
-        if cells and cells.count(None) == len(cells):
-            unlabelled = os.fspath(path)
-        lists += _label_lists(cells, path, settings)
-    if not ids:
+        with closing(stream_rows(path, request)) as batches:
+            rows = next(batches, None)
+        if not isinstance(rows, FeatureRows) or rows.Y is not None or rows.columns:
+            return False
+        bands.append(rows.X)
+    if bands[0].shape[1] == bands[1].shape[1]:
+        return False
+    if not np.isin(bands[1].data, (-1, 0, 1)).all():
+        raise DataError(
+            f"{files[1]} is neither more rows of {files[0]} nor a matrix of 0 and 1; "
+            "give the features first, and name their labels with --label-file"
+        )
+    return True
+
+
+def _groups(keys: Iterable[Any]) -> Array:
+    """Number each row by the first row that has its key."""
+    first: dict[Any, int] = {}
+    return np.array([first.setdefault(key, at) for at, key in enumerate(keys)], np.int64)
+
+
+def _documents(rows: Gathered, Y: Csr) -> tuple[Csr, Array | None]:
+    """Join the rows of each document, less rejected labels. Also return the rows that stay."""
+    n_rows, lengths = len(rows.ids), np.diff(Y.indptr)
+    verdicts = rows.verdicts + [None] * (n_rows - len(rows.verdicts)) if rows.verdicts else []
+    has_verdicts = bool(verdicts) and are_truths(verdicts)
+    if rows.has_ids and len(set(rows.ids)) < n_rows and rows.texts:
+        groups = _groups(zip(rows.ids, rows.texts, strict=True))
+    elif rows.texts and (has_verdicts or (not rows.has_ids and lengths.max() == 1)):
+        groups = _groups(rows.texts)
+        labelled = np.repeat(groups, lengths)
+        n_pairs = len(np.unique(labelled * Y.shape[1] + Y.indices))
+        if n_pairs < _ROWS_PER_TEXT * len(np.unique(labelled)):
+            groups = np.arange(n_rows)
+    else:
+        groups = np.arange(n_rows)
+    counted = np.ones(n_rows, bool)
+    if has_verdicts:
+        # A column of yes and no is about the label if it changes within a document.
+        said = np.array([verdict is None or truth(verdict) for verdict in verdicts])
+        if set(verdicts) <= _PRODIGY_ANSWERS or (said != said[groups]).any():
+            counted = said
+    stay, document = np.unique(groups, return_inverse=True)
+    if len(stay) == n_rows and counted.all():
+        return Y, None
+    entries = np.repeat(counted, lengths)
+    owners = np.repeat(document, lengths)[entries]
+    columns = Y.indices[entries][np.argsort(owners, kind="stable")]
+    return indicator(columns, np.bincount(owners, minlength=len(stay)), Y.shape[1]), stay
+
+
+def _labels(
+    rows: Gathered, reading: Reading, request: Request, known: Collection[str], name: str
+) -> Parsed | None:
+    options, like = request.options, request.like
+    columns = rows.label_columns()
+    classes = reading.classes or like.classes
+    if known and not any(label in known for names in classes.values() for label in names):
+        classes = {}  # the model knows these classes by their numbers
+    if len(columns) == len(classes) == 1:
+        classes = dict(zip(columns, classes.values(), strict=True))
+    hints = Hints(options.label_separator, classes, like.label_shape, like.label_separator, known)
+    if options.label_file is not None:
+        parsed = _label_file(options.label_file, request, hints)
+        if parsed.Y.shape[0] != len(rows.ids):
+            raise DataError(
+                f"{name} has {len(rows.ids):,} rows, and {options.label_file} has labels for "
+                f"{parsed.Y.shape[0]:,}"
+            )
+        return parsed
+    if rows.unlabelled() is not None:
+        return None
+    if isinstance(rows.first, FeatureRows) and not columns:
+        return _of_matrix(rows.Y.matrix(), rows.first.label_names, name)
+    if rows.Y.width:
+        raise DataError(f"{name}: numbered labels and a label column cannot be read together")
+    return _parsed(columns, hints, name)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Rows make no cycles, and the collector's search for some takes a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collections()
+def read(
+    paths: PathLike | Iterable[PathLike], *, like: Trained | None = None, **options: Any
+) -> Dataset:
+    """Read a data file or a folder, or several as one. "-" is standard input.
+
+    The keywords are the fields of `ReadOptions`. What they leave open is read as the data of the
+    model `like` was, where the file has that shape. A bad row raises DataError with its line.
+    """
+    files = as_paths(paths)
+    name = name_of(files)
+    request = Request(ReadOptions(**options), True, Reading.of(like.reading if like else {}))
+    if _is_pair(files, request):
+        return read(files[0], like=like, **options | {"label_file": files[1]})
+    rows = _gathered(files, request)
+    if rows.first is None:
         raise DataError(f"{name or 'an empty list of files'} has no rows")
-    if features:
-        return features.dataset(ids, name)
-    labels, Y = _label_matrix(lists)
-    if unlabelled and (labels or settings.label_column):
-        raise _no_label_column(unlabelled)
-    return Dataset(None, texts, labels, ids, name, None if unlabelled else Y)
+
+    reading = rows.reading()
+    parsed = _labels(rows, reading, request, frozenset((like and like.labels) or ()), name)
+    X, is_declared = None, isinstance(rows.first, FeatureRows) and rows.first.has_header
+    if isinstance(rows.first, FeatureRows):
+        stacked = rows.X.matrix()
+        refuse_gaps(name, "features", stacked.shape[1], len(stacked.data), SPARE_FEATURES)
+        X = stacked.to_scipy()
+    data = Dataset(X, rows.texts if X is None else None, [], rows.ids, name, None, is_declared)
+    if parsed is None:
+        bare = rows.unlabelled() or rows.first
+        usual = "if a column holds them, name it with --label-column"
+        advice = bare.advice or (usual if bare.columns else "name their file with --label-file")
+        message = f"{bare.name} has no labels; {advice}"
+        if rows.label_columns() or rows.Y.width:
+            raise DataError(message)
+        return dataclasses.replace(data, reading=reading.to_json(), _no_labels=message)
+
+    Y, stay = _documents(rows, parsed.Y)
+    if stay is not None and X is None:
+        kept = stay.tolist()
+        texts, ids = ([column[at] for at in kept] for column in (rows.texts, rows.ids))
+        data = dataclasses.replace(data, texts=texts, ids=ids, merged_rows=len(rows.ids) - len(ids))
+    reading = replace(reading, label_shape=parsed.shape, label_separator=parsed.separator)
+    return dataclasses.replace(
+        data, labels=parsed.labels, _Y=distinct(Y), reading=reading.to_json()
+    )

@@ -1,4 +1,4 @@
-"""Multi-label LIBSVM, with or without the Extreme Classification Repository's header."""
+"""Multi-label LIBSVM, and the Extreme Classification Repository's files with a header."""
 
 import re
 from collections.abc import Iterator
@@ -7,28 +7,33 @@ from landmarkxc import _core
 from landmarkxc._util.resources import thread_count
 from landmarkxc._util.sparse import Csr
 from landmarkxc.errors import DataError
-from landmarkxc.io.options import MAX_FEATURES, MAX_LABELS, ReadOptions
+from landmarkxc.io.options import MAX_FEATURES, MAX_LABELS, Reading, Request
 from landmarkxc.io.rows import FeatureRows
 from landmarkxc.io.source import Source
 
 _HEADER = re.compile(
-    rb"(?:[ \t]*+(?:#.*+)?\n)*+[ \t]*(\d{1,30})[ \t]+(\d{1,30})[ \t]+(\d{1,30})[ \t]*\n"
+    rb"(?:[ \t]*+(?:#.*+)?\n)*+[ \t]*(\d{1,30})[ \t]+(\d{1,30})(?:[ \t]+(\d{1,30}))?[ \t]*\n"
 )
 
 
-def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterator[FeatureRows]:
-    """Yield the rows. Ids are never shifted, so that separate files agree."""
+def read_rows(source: Source, request: Request) -> Iterator[FeatureRows]:
+    """Yield the rows. Ids are never shifted, so that separate files agree.
+
+    A header of two numbers starts a bare matrix: the features, or the labels, of a pair of files.
+    """
     header = _HEADER.match(source.head())
     n_rows, n_features, n_labels = (
-        map(int, header.groups()) if header else (0, MAX_FEATURES, MAX_LABELS)
+        map(int, header.groups(b"0")) if header else (0, MAX_FEATURES, MAX_LABELS)
     )
+    is_bare = header is not None and header[3] is None
+    with_labels = request.with_labels or is_bare  # so that a bare matrix is refused any label
     if n_features > MAX_FEATURES or n_labels > MAX_LABELS:
         raise DataError(
             f"{source.name}: the header claims {n_features:,} features and {n_labels:,} labels; "
             f"the limits are {MAX_FEATURES:,} and {MAX_LABELS:,}"
         )
     to_skip = header.end() if header else 0
-    threads, seen = thread_count(options.n_jobs), 0
+    threads, seen = thread_count(request.options.n_jobs), 0
     for first, whole in source.blocks():
         block = whole[to_skip:]
         first += whole.count(b"\n", 0, to_skip)
@@ -50,6 +55,8 @@ def read_rows(source: Source, options: ReadOptions, with_labels: bool) -> Iterat
             if surplus := [message for row, message in errors.items() if row >= kept]:
                 raise DataError(surplus[0])
         seen += X.shape[0]
-        yield FeatureRows(X, Y, errors, has_header=bool(header))
+        yield FeatureRows(
+            X, None if is_bare else Y, bool(header), errors=errors, reading=Reading(format="libsvm")
+        )
     if seen < n_rows:
         raise DataError(f"{source.name} ends after {seen:,} rows, and its header gives {n_rows:,}")

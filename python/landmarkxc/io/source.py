@@ -1,6 +1,7 @@
 """A file or pipe, plain or compressed, as blocks of whole UTF-8 lines."""
 
 import codecs
+import io
 import os
 import re
 import select
@@ -9,17 +10,19 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import PurePath
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from xopen import xopen
 
 from landmarkxc._util.atomic import PathLike
+from landmarkxc._util.resources import require_memory
 from landmarkxc.errors import DataError
 from landmarkxc.io.options import MAX_LINE_BYTES
 
 BLOCK_BYTES = 2**20
 HEAD_BYTES = 2**16
+_START_BYTES = 512  # enough for the signature of any format
 NOT_UTF8 = "the text is not UTF-8; name its encoding with --encoding, such as cp1252 or utf-16"
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
@@ -41,12 +44,55 @@ class Source:
         self.before_waiting: Callable[[], None] | None = None  # called when a pipe runs dry
         self._encoding = encoding
         self._has_bad_bytes = False
+        self._unread: list[bytes] = []  # what `start` has looked at
+        self._chunks = self._utf8_chunks()
+        self._opening: list[bytes] = []
         self._blocks = self._read_blocks()
         self._seen: list[tuple[int, bytes]] = []
 
     def where(self, line: int, cause: object) -> str:
         """Word a problem with one line."""
         return f"{self.name}, line {line}: {cause}"
+
+    def start(self) -> bytes:
+        """Return the first bytes, not yet decoded, without consuming them."""
+        while not self._unread or (self.is_file and sum(map(len, self._unread)) < _START_BYTES):
+            if not (chunk := self._read()):
+                break
+            self._unread.append(chunk)
+        return b"".join(self._unread)[:HEAD_BYTES]
+
+    def opening(self) -> bytes:
+        """Return the first text without consuming it. Unlike `head`, it needs no line end."""
+        while not (text := b"".join(self._opening).removeprefix(codecs.BOM_UTF8)).strip() or (
+            self.is_file and len(text) < _START_BYTES
+        ):
+            if len(text) > HEAD_BYTES or (chunk := next(self._chunks, None)) is None:
+                break
+            self._opening.append(chunk)
+        return text
+
+    def whole(self) -> bytes:
+        """Return all the text, for a format that has no lines. Only `opening` may come first."""
+        content = bytearray()
+        for chunk in chain(self._opening, self._chunks):
+            content += chunk
+            require_memory(3 * len(content), f"{self.name}, read whole,", "write JSON Lines")
+        return bytes(content).removeprefix(codecs.BOM_UTF8)
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """Yield the bytes as a file that can be read in any order: a copy, if need be."""
+        if self.is_file and isinstance(getattr(self.stream, "raw", None), io.FileIO):
+            self.stream.seek(0)
+            yield self.stream
+            return
+        import tempfile
+
+        with tempfile.TemporaryFile() as file:
+            file.writelines(iter(self.read_chunk, b""))
+            file.seek(0)
+            yield file
 
     def head(self) -> bytes:
         """Return the start of the text without consuming it, or waiting for a pipe to fill."""
@@ -85,6 +131,9 @@ class Source:
 
     def read_chunk(self) -> bytes:
         """Return the next decompressed bytes: from a pipe, only what has arrived."""
+        return self._unread.pop(0) if self._unread else self._read()
+
+    def _read(self) -> bytes:
         if self.before_waiting and not self.is_file and not self._has_input():
             self.before_waiting()
         try:
@@ -113,7 +162,7 @@ class Source:
 
     def _read_blocks(self) -> Iterator[tuple[int, bytes]]:
         number, unfinished, after_return = 1, bytearray(), False
-        for chunk in self._utf8_chunks():
+        for chunk in chain(self._opening, self._chunks):
             if after_return:
                 chunk = chunk.removeprefix(b"\n")
             after_return = chunk.endswith(b"\r")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, as_completed
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from landmarkxc._util.atomic import PathLike, atomic_write, refuse_overwrite, remove_drafts
 from landmarkxc.errors import DataError, SettingError
+from landmarkxc.io.formats import as_paths, folder_contents, input_files
 from landmarkxc.io.source import plain_name
 from landmarkxc.io.writers import output_format_of
 from landmarkxc.model import Model, load
@@ -47,8 +48,15 @@ class _Job(NamedTuple):
 
 
 def _stamp(path: Path) -> list[int]:
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns]
+    states = [os.stat(file) for file in input_files([path])]
+    return [sum(s.st_size for s in states), sum(s.st_mtime_ns for s in states)]
+
+
+def _units(sources: Iterable[PathLike], asked: str | None) -> Iterator[Path]:
+    """Yield what gets an output of its own: a file, a folder's part, or a folder of documents."""
+    for path in (Path(os.path.abspath(source)) for source in sources):
+        files, are_documents = folder_contents(path, asked) if path.is_dir() else ([path], False)
+        yield from [path] if are_documents else files
 
 
 @lru_cache(maxsize=1)
@@ -88,7 +96,7 @@ def _finished(job: _Job, source: Path) -> Summary | None:
 def _check_names(job: _Job, sources: list[Path]) -> None:
     owners: dict[str, Path] = {}
     for source in sources:
-        if not source.is_file():
+        if not (source.is_file() or source.is_dir()):
             raise DataError(f"{source} is not a file")
         output = job.output(source)
         if (other := owners.setdefault(output.name.casefold(), source)) != source:
@@ -143,7 +151,7 @@ def tag_files(
     if executor is not None and n_jobs is None:
         n_jobs = 1
     job = _Job(Path(model).resolve(), loaded.checksum, options, n_jobs, Path(folder).resolve())
-    paths = list(dict.fromkeys(Path(os.path.abspath(source)) for source in sources))
+    paths = list(dict.fromkeys(_units(as_paths(sources), options.reading.format)))
     _check_names(job, paths)
     _claim_folder(job)
 

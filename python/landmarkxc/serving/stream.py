@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict, astuple, dataclass, field, replace
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,12 @@ from landmarkxc._util.atomic import PathLike, atomic_write
 from landmarkxc._util.resources import thread_count
 from landmarkxc._util.sparse import Csr
 from landmarkxc.errors import DataError, SettingError
+from landmarkxc.features.frames import frame_texts
 from landmarkxc.features.intake import check_kind
-from landmarkxc.io.formats import stream_rows
-from landmarkxc.io.options import ReadOptions
-from landmarkxc.io.rows import Rows, TextRows, numbered_ids, with_width
-from landmarkxc.io.writers import Fields, Tagged, open_writer, output_format_of
+from landmarkxc.io.formats import as_paths, input_files, stream_rows
+from landmarkxc.io.options import Reading, ReadOptions, Request, as_names
+from landmarkxc.io.rows import Rows, TextRows, fitted, numbered_ids
+from landmarkxc.io.writers import Carried, Fields, Tagged, kept_name, open_writer, output_format_of
 from landmarkxc.model import Model
 from landmarkxc.model.ranking import Cut
 
@@ -42,6 +44,8 @@ class TagOptions:
     """With "skip", a bad row gets an error row."""
     output_format: str | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
+    keep: str | Sequence[str] = ()
+    """Input columns to copy into the output."""
 
     def __post_init__(self) -> None:
         if self.on_error not in ("stop", "skip"):
@@ -86,9 +90,19 @@ class Summary:
 
 
 class _Task(NamedTuple):
-    ids: list[Any]
+    ids: Iterable[Any]
     inputs: list[str] | Csr
     errors: dict[int, str]
+    carried: Carried = Carried({}, {})
+
+
+def inputs_of(model: Model, rows: Rows) -> list[str] | Csr:
+    """Return a batch's texts, or its features in the model's columns."""
+    check_kind(model.intake, rows.name, is_text=isinstance(rows, TextRows))
+    if isinstance(rows, TextRows):
+        return rows.texts
+    like = Reading.of(model.reading) if rows.reading.attributes else Reading()
+    return fitted(rows.X, rows.reading, rows.has_header, rows.name, model.n_features, like)
 
 
 class _Tagger:
@@ -108,25 +122,22 @@ class _Tagger:
         columns += ["names"] * (self.names is not None)
         columns += ["error"] * (self.options.on_error == "skip")
         shown = (self.model.labels or ()) + (self.model.label_names or ())
-        return Fields(columns, "|" in "".join(shown))
+        kept = dict.fromkeys(map(kept_name, as_names(self.options.keep)))
+        return Fields(columns, "|" in "".join(shown), list(kept))
 
-    def tasks(self, rows: Rows, first: int, name: str) -> Iterator[_Task]:
+    def tasks(self, rows: Rows, first: int) -> Iterator[_Task]:
         if rows.errors and self.options.on_error == "stop":
             raise DataError(rows.errors[min(rows.errors)])
-        if len(rows):
-            check_kind(self.model.intake, name, is_text=isinstance(rows, TextRows))
-        inputs: list[str] | Csr
-        if isinstance(rows, TextRows):
-            inputs = rows.texts
-        else:
-            inputs = with_width(rows.X, self.model.n_features, rows.has_header, name)
-        ids = numbered_ids(rows, first)
+        inputs, ids = inputs_of(self.model, rows), numbered_ids(rows, first)
+        types = {"id" if name is None else kept_name(name): t for name, t in rows.types.items()}
         step = max(1, min(_TASK_ROWS, _TASK_TAGS // (self.cut.k or self.model.n_labels)))
         for start in range(0, len(rows), step):
             stop = start + step
             band = inputs.band(start, stop) if isinstance(inputs, Csr) else inputs[start:stop]
             bad = rows.errors.keys() & range(start, stop) if rows.errors else ()
-            yield _Task(ids[start:stop], band, {at - start: rows.errors[at] for at in bad})
+            errors = {at - start: rows.errors[at] for at in bad}
+            kept = {kept_name(name): values[start:stop] for name, values in rows.kept.items()}
+            yield _Task(ids[start:stop], band, errors, Carried(kept, types))
 
     def tag(self, task: _Task) -> tuple[list[Tagged], Summary]:
         batch = self.model.rows(task.inputs, self.n_threads)
@@ -140,9 +151,9 @@ class _Tagger:
         ]
         columns = [table.tolist() for table in tables]
         short = np.flatnonzero(counts < indices.shape[1])
-        for at, count in zip(short.tolist(), counts[short].tolist(), strict=True):
+        for at, n_tags in zip(short.tolist(), counts[short].tolist(), strict=True):
             for column in columns:
-                del column[at][count:]
+                del column[at][n_tags:]
         rows = list(map(Tagged, task.ids, *columns))
         for at, message in task.errors.items():
             rows[at].error = message
@@ -152,9 +163,24 @@ class _Tagger:
         )
 
 
+def tag_columns(
+    model: Model, data: Any, k: int | None = None, *, n_jobs: int | None = None, **ranking: Any
+) -> dict[str, list[Any]]:
+    """Tag texts, a frame or a matrix, and return the columns `labels`, `scores` and `names`.
+
+    Each holds a list for every row, so the result goes straight into `DataFrame.assign`,
+    `polars.DataFrame` or `pyarrow.table`. `ranking` takes `threshold`, `precision`, `tail_power`.
+    """
+    if model.intake.kind == "text":
+        data = frame_texts(data, Reading.of(model.reading).text_column)
+    tagger = _Tagger(model, TagOptions(k, **ranking), thread_count(n_jobs))
+    rows, _ = tagger.tag(_Task(count(), data, {}))
+    return {name: [getattr(row, name) for row in rows] for name in tagger.fields().columns[1:]}
+
+
 def tag_file(
     model: Model,
-    source: PathLike,
+    source: PathLike | Iterable[PathLike],
     output: PathLike,
     options: TagOptions | None = None,
     *,
@@ -163,6 +189,7 @@ def tag_file(
 ) -> Summary:
     """Tag `source` into `output`, which appears only when complete. Either may be "-".
 
+    `source` is a file or a folder, or several, whose rows follow one another in the output.
     `progress` is called with the number of rows in each batch written.
     """
     options = options or TagOptions()
@@ -170,15 +197,16 @@ def tag_file(
     n_threads = thread_count(n_jobs)
     n_tasks = min(n_threads, _MOST_TASKS)
     tagger = _Tagger(model, options, n_threads // n_tasks)
-    name = "standard input" if source == "-" else str(source)
-    pending: deque[Future[tuple[list[Tagged], Summary]]] = deque()
+    sources = as_paths(source)
+    pending: deque[tuple[Future[tuple[list[Tagged], Summary]], Carried]] = deque()
     summary, n_read = Summary(), 0
 
     def write_pending(leave: int = 0) -> None:
         nonlocal summary
         while len(pending) > leave:
-            rows, counts = pending.popleft().result()
-            write(rows)
+            future, carried = pending.popleft()
+            rows, counts = future.result()
+            write(rows, carried)
             summary += counts
             if progress:
                 progress(len(rows))
@@ -187,16 +215,17 @@ def tag_file(
 
     # This thread reads and writes, so Ctrl-C always reaches it. The others run in the core.
     reading = replace(options.reading, n_jobs=1)
+    request = Request(reading, like=Reading.of(model.reading), keep=as_names(options.keep))
     pool = ThreadPoolExecutor(n_tasks)
     try:
         with (
-            atomic_write(output, [source]) as file,
+            atomic_write(output, list(input_files(sources))) as file,
             open_writer(file, output, output_format, tagger.fields()) as write,
-            closing(stream_rows(source, reading, False, write_pending)) as batches,
+            closing(stream_rows(sources, request, write_pending)) as batches,
         ):
             for batch in batches:
-                for task in tagger.tasks(batch, n_read, name):
-                    pending.append(pool.submit(tagger.tag, task))
+                for task in tagger.tasks(batch, n_read):
+                    pending.append((pool.submit(tagger.tag, task), task.carried))
                     write_pending(leave=2 * n_tasks)
                 n_read += len(batch)
             write_pending()

@@ -43,11 +43,12 @@ def train_dataset(
         if (validation.X is None) != (data.X is None):
             raise DataError(f"{validation.name} and {data.name} must both hold text, or features")
         width = None if data.X is None else data.X.shape[1]
-        run["validation"] = (validation.inputs(width), validation.labels_for(labels))
+        run["validation"] = (validation.inputs(width, data.reading), validation.labels_for(labels))
 
     if data.texts is not None:
-        return train_text(data.texts, Y, settings, label_names=label_names, **run).model
-    model = train(data.X, Y, settings, **run).model
+        model = train_text(data.texts, Y, settings, label_names=label_names, **run).model
+        return replace(model, reading=data.reading)
+    model = replace(train(data.X, Y, settings, **run).model, reading=data.reading)
     if not label_names:
         return model
     names = tuple(label_names.get(label, "") for label in labels)
