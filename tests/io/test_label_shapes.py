@@ -163,6 +163,16 @@ def test_debris_and_doubt_in_lists():
         from_python([[0, 1], [0, 1]])
 
 
+def test_real_labels_with_marks_in_them_pass():
+    for cells in (
+        [["http://x/voc#c_1"], ["http://x/voc#c_2"]],
+        [["credit card", "gift card"], ["card", "credit", "gift"]],
+        [["a|x", "a|y"], ["b|x"]],
+        [["C#"], ["C++"], ["<5"], [":)"], ["a) Physics"], ["Mercury (planet)"]],
+    ):
+        assert from_json(cells) == cells
+
+
 def test_spelling():
     assert from_json([["caf\u00e9"], [" cafe\u0301"]]) == [["caf\u00e9"]] * 2
     with pytest.warns(UserWarning, match="'Billing' and 'billing'"):

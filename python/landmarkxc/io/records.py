@@ -14,10 +14,11 @@ from landmarkxc.features.frames import joined_texts
 from landmarkxc.io.columns import Columns, shown
 from landmarkxc.io.options import MAX_FEATURES, Reading
 from landmarkxc.io.rows import FeatureRows, Rows, TextRows
-from landmarkxc.labels.values import are_truths, as_typed, labels_in
+from landmarkxc.labels.values import as_typed, is_scalar, labels_in, truth
 
 _NOTHING = type(None)
 _PRINTED_VECTOR = re.compile(r"[\[({]\s*+(?:[-+]?\d++\.?\d*+(?:[eE][-+]?\d++)?[\s,]*+){3,}+[\])}]")
+_MARK_SAMPLE = 1000
 _IS_VECTOR = "a vector of numbers is not a text"
 
 
@@ -70,6 +71,14 @@ def _id(value: Any) -> Any:
 
 def _label_cell(value: Any) -> Any:
     return value if type(value) in _SCALARS else labels_in(value)
+
+
+def _are_marks(cells: Sequence[Any]) -> bool:
+    """Tell whether most cells are 0 or 1. A stray value is then the label parser's to refuse."""
+    filled = [cell for cell in cells[:_MARK_SAMPLE] if cell not in (None, "")]
+    n_marks = sum(is_scalar(cell) and truth(cell) is not None for cell in filled)
+    is_score = any("." in str(cell).removesuffix(".0") for cell in filled)
+    return 4 * n_marks > 3 * len(filled) and not is_score
 
 
 def _vector(value: Any) -> Array:
@@ -177,8 +186,8 @@ class Builder:
     def _find_marks(self, column: Callable[[str], Any]) -> None:
         """Take the other columns for labels if they all hold 0 and 1, and nothing else is there."""
         rest = self.columns.rest()
-        marks = [name for name in rest if are_truths(cells := column(name)) and any(cells)]
-        blank = [name for name in rest if not any(column(name))]
+        marks = [name for name in rest if _are_marks(column(name))]
+        blank = [name for name in rest if all(x in (None, "") for x in column(name)[:_MARK_SAMPLE])]
         if len(marks) > 1 and len(marks) + len(blank) == len(rest):
             self.columns.labels = [name for name in rest if name in {*marks, *blank}]
         elif len(marks) > 1:

@@ -97,7 +97,11 @@ def _numbered(lines: list[tuple[int, str]], request: Request) -> Layout | None:
     if mark != "\t":  # prose has commas too
         fits_model = fits_model and request.options.format == "csv"
     if all(re.fullmatch(r"[\d,.]+", name) for name in asked) if asked else fits_model:
-        return Layout(0, mark, [str(at + 1) for at in range(width)], has_header=False)
+        start = 0
+        if request.with_labels and asked[:1] != ["1"]:  # a title would pass for a row's labels
+            filled = (at for at, line in lines if sum(map(bool, split_line(line, mark))) > 1)
+            start = next(filled, 1) - 1
+        return Layout(start, mark, [str(at + 1) for at in range(width)], has_header=False)
     return None
 
 

@@ -32,7 +32,7 @@ def _is_debris(label: str) -> bool:
 
 
 def refuse_debris(labels: Sequence[str], known: Collection[str], cut_at: str | None) -> None:
-    """Refuse pieces of a printed list, and several labels glued into one.
+    """Refuse pieces of a printed list, or of a label that was cut in two.
 
     `cut_at` is the separator, if it was guessed. The `known` labels are above suspicion.
     """
@@ -45,14 +45,19 @@ def refuse_debris(labels: Sequence[str], known: Collection[str], cut_at: str | N
             f"labels such as {odd[0][:60]!r} look like pieces of a list or of a longer label; "
             f"name what stands between labels with --label-separator, or {_KEEP}"
         )
+
+
+def refuse_glue(labels: Sequence[str], known: Collection[str]) -> None:
+    """Refuse several labels glued into one. That is a doubt where no row has two labels."""
+    sample = [x for x in labels[:: 1 + len(labels) // _SAMPLE] if x not in known and "://" not in x]
     every = {*labels, *known}
     glued = []
     for label in sample:
         pieces = [piece for piece in _GLUE.split(label) if piece]
         recombined = all(piece in every or f"#{piece}" in every for piece in pieces)
-        if len(pieces) > 1 and (recombined or re.search(r"[^\W\d][,;|#][^\W\d]", label)):
+        if len(pieces) > 1 and (recombined or re.search(r"[^\W\d][,;|][^\W\d]|^#.+#", label)):
             glued.append(label)
-    if len(glued) > 1 and 3 * len(glued) > min(len(labels), len(sample) * 2):
+    if len(glued) > 1 and 3 * len(glued) > min(len(labels), _SAMPLE):
         mark = _GLUE.findall(glued[0].strip("#"))[:1] or ["#"]
         raise DataError(
             f"labels such as {glued[0][:60]!r} look like several labels glued together; "

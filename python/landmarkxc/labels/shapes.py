@@ -12,7 +12,7 @@ import numpy as np
 from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.errors import DataError
 from landmarkxc.labels.cells import split_cells
-from landmarkxc.labels.guard import refuse_debris, warn_of_case
+from landmarkxc.labels.guard import refuse_debris, refuse_glue, warn_of_case
 from landmarkxc.labels.values import (
     Chosen,
     are_truths,
@@ -255,6 +255,8 @@ def parse_labels(columns: Mapping[str, Sequence[Any]], hints: Hints) -> Parsed:
     labels = sorted(set(names.values()) - {""})
     if hints.separator != "":
         refuse_debris(labels, hints.known, separator if hints.separator is None else None)
+        if max(map(len, rows), default=0) < 2:
+            refuse_glue(labels, hints.known)
     warn_of_case(labels, hints.known)
     place = {label: column for column, label in enumerate(labels)}
     column_of = {value: place.get(name, -1) for value, name in names.items()}
