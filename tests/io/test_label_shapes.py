@@ -61,6 +61,9 @@ def from_python(cells):
         ["<a><b>", "<a>", "", "<b> <c>"],
         ["|a|b|", "|a|", "||", " b | c "],
         ["a, b", "a", "", "b, c"],
+        ["a，b", "a", "", "b，c"],
+        ["['a', 'b', None]", "['a', nan]", "NaN", "['b', 'c']"],
+        ["a:1;b:1", "a=true;b=false", "c:0", "a:-1;b:1;c:0.9"],
         ['{"choices": ["a", "b"]}', "a", "", '{"choices": ["b", "c"]}'],
         ["{'a': True, 'b': 1}", '{"a": 0.9, "b": -1}', "{'a': False}", '{"b": "yes", "c": true}'],
     ],
@@ -118,6 +121,8 @@ def test_several_label_columns():
         from_csv("10", "01", ["Ann", "Bo"], header=["x", "y", "author"])
     with pytest.raises(lx.DataError, match="columns of one kind"):
         from_csv("100", ["Ann", "Bo", "Cy"], header="xy", label_column=["x", "y"])
+    with pytest.raises(lx.DataError, match="except that 'x' holds '2'"):
+        from_csv("12111", "11011", header="xy")
 
 
 @pytest.mark.parametrize(
@@ -213,7 +218,11 @@ def test_one_row_for_each_label(has_ids):
 
 
 def test_rejected_rows_are_not_positives():
-    for column, yes, no in (("answer", "accept", "reject"), ("relevant", True, False)):
+    for column, yes, no in (
+        ("answer", "accept", "reject"),
+        ("is_match", True, False),
+        ("rejected", 0, 1),
+    ):
         rows = [("x", "a", yes), ("x", "b", no), ("y", "a", no), ("y", "b", yes)]
         data = read_records({"text": t, "label": label, column: said} for t, label, said in rows)
         assert named(data.Y, data.labels) == [["a"], ["b"]]
@@ -222,3 +231,7 @@ def test_rejected_rows_are_not_positives():
         {"text": "y", "label": "b", "answer": True},
     ]
     assert read_records(questions).Y.nnz == 2  # an answer to the text says nothing of its label
+    doubtful = [{"text": "x", "tag": "a", "accepted": 0}, {"text": "y", "tag": "b", "accepted": 1}]
+    with pytest.raises(lx.DataError, match="'accepted' may reject"):
+        read_records(doubtful)
+    assert read_records(doubtful, label_column="tag").Y.nnz == 2

@@ -18,7 +18,11 @@ _IDS = ("id", "documentid", "docid", "uid")
 _OTHER_BODIES = ("comment_text", "data.text")
 _OTHER_LABELS = ("cats", "target_ind", "accept", "annotations", "topic")
 _VECTORS = ("features", "embedding", "embeddings", "vector")
-_VERDICTS = ("answer", "verdict", "accepted", "relevant", "applies", "decision", "value", "status")
+# Columns that may say whether a row's label applies. Their values decide whether they do.
+_VERDICT = re.compile(
+    r"(is|has|label)\w+|answer|verdict|accept(ed)?|rejected|relevan(t|ce)|applies|decision|value"
+    r"|status|score|match(es)?|correct|positive|present|assigned|selected|valid|flag|target|y"
+)
 _NUMBERED_LABEL = re.compile(r"(label|tag|subject|category|topic|keyword|class)s?\d+")
 
 
@@ -75,8 +79,8 @@ class Columns:
         if self.vector:
             self.title, self.bodies = None, []
         self.texts = [self.title, *self.bodies] if self.title else self.bodies
-        spare = (name for name in self._present(_VERDICTS, strict=False) if name in self.rest())
-        self.verdict = next(spare, None) if len(self.labels) == 1 else None
+        spare = self.rest() if len(self.labels) == 1 else []
+        self.verdicts = [name for name in spare if _VERDICT.fullmatch(key(name))]
 
     def rest(self) -> list[str]:
         """Return the columns that have no role, less a data frame's index."""
@@ -88,7 +92,14 @@ class Columns:
     def used(self) -> list[str]:
         """Return the columns that must be read."""
         undecided = self.rest() if self.wants_labels and not self.labels else []
-        roles = [self.id, self.vector, self.verdict, *self.texts, *self.labels, *self.keep.values()]
+        roles = [
+            self.id,
+            self.vector,
+            *self.verdicts,
+            *self.texts,
+            *self.labels,
+            *self.keep.values(),
+        ]
         return list(dict.fromkeys(name for name in [*roles, *undecided] if name is not None))
 
     def reading(self, name: str) -> Reading:
@@ -131,13 +142,13 @@ class Columns:
                     f"is missing while {shown(unread)} is unread; choose with --text-column"
                 )
 
-    def _present(self, wanted: Iterable[str], strict: bool = True) -> list[str]:
+    def _present(self, wanted: Iterable[str]) -> list[str]:
         """Return the file's spelling of the wanted names that it has, in the order wanted."""
         found = []
         for name in wanted:
             alike = self._by_key.get(key(name), [])
             matches = [other for other in alike if other == name] or alike
-            if strict and len(matches) > 1:
+            if len(matches) > 1:
                 raise DataError(f"several columns are named {shown(matches)}")
             found += matches[:1]
         return list(dict.fromkeys(found))

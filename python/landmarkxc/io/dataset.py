@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-import gc
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -14,24 +13,26 @@ import numpy as np
 from msgspec.structs import replace
 
 from landmarkxc._util.atomic import PathLike
-from landmarkxc._util.sparse import Array, Csr
+from landmarkxc._util.sparse import Csr
 from landmarkxc.errors import DataError
-from landmarkxc.io.formats import as_paths, detect, name_of, stream_rows
+from landmarkxc.io.formats import (
+    as_paths,
+    detect,
+    format_of_name,
+    name_of,
+    stream_rows,
+    without_collections,
+)
 from landmarkxc.io.gather import Gathered
+from landmarkxc.io.joining import documents
 from landmarkxc.io.options import SPARE_FEATURES, Reading, ReadOptions, Request
 from landmarkxc.io.rows import FeatureRows, fitted
 from landmarkxc.io.source import open_source
 from landmarkxc.labels.guard import SPARE_LABELS, refuse_gaps
 from landmarkxc.labels.shapes import Hints, Parsed, distinct, indicator, parse_labels
-from landmarkxc.labels.values import are_truths, truth
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-# Rows with no id and one label each are one row for each label if they outnumber their texts by
-# this much. Chance repeats in real collections stay under a twentieth.
-_ROWS_PER_TEXT = 1.2
-_PRODIGY_ANSWERS = {"accept", "reject", "ignore", None}
 
 
 class Trained(Protocol):
@@ -137,6 +138,8 @@ def _is_pair(files: Sequence[PathLike], request: Request) -> bool:
     """Tell whether two files are bare matrices: the features and the labels of the same rows."""
     if len(files) != 2 or request.options.label_file or not all(map(os.path.isfile, files)):
         return False
+    if any(format_of_name(path) not in (None, "npz", "npy", "libsvm") for path in files):
+        return False
     bands = []
     for path in files:
         with closing(stream_rows(path, request)) as batches:
@@ -152,42 +155,6 @@ def _is_pair(files: Sequence[PathLike], request: Request) -> bool:
             "give the features first, and name their labels with --label-file"
         )
     return True
-
-
-def _groups(keys: Iterable[Any]) -> Array:
-    """Number each row by the first row that has its key."""
-    first: dict[Any, int] = {}
-    return np.array([first.setdefault(key, at) for at, key in enumerate(keys)], np.int64)
-
-
-def _documents(rows: Gathered, Y: Csr) -> tuple[Csr, Array | None]:
-    """Join the rows of each document, less rejected labels. Also return the rows that stay."""
-    n_rows, lengths = len(rows.ids), np.diff(Y.indptr)
-    verdicts = rows.verdicts + [None] * (n_rows - len(rows.verdicts)) if rows.verdicts else []
-    has_verdicts = bool(verdicts) and are_truths(verdicts)
-    if rows.has_ids and len(set(rows.ids)) < n_rows and rows.texts:
-        groups = _groups(zip(rows.ids, rows.texts, strict=True))
-    elif rows.texts and (has_verdicts or (not rows.has_ids and lengths.max() == 1)):
-        groups = _groups(rows.texts)
-        labelled = np.repeat(groups, lengths)
-        n_pairs = len(np.unique(labelled * Y.shape[1] + Y.indices))
-        if n_pairs < _ROWS_PER_TEXT * len(np.unique(labelled)):
-            groups = np.arange(n_rows)
-    else:
-        groups = np.arange(n_rows)
-    counted = np.ones(n_rows, bool)
-    if has_verdicts:
-        # A column of yes and no is about the label if it changes within a document.
-        said = np.array([verdict is None or truth(verdict) for verdict in verdicts])
-        if set(verdicts) <= _PRODIGY_ANSWERS or (said != said[groups]).any():
-            counted = said
-    stay, document = np.unique(groups, return_inverse=True)
-    if len(stay) == n_rows and counted.all():
-        return Y, None
-    entries = np.repeat(counted, lengths)
-    owners = np.repeat(document, lengths)[entries]
-    columns = Y.indices[entries][np.argsort(owners, kind="stable")]
-    return indicator(columns, np.bincount(owners, minlength=len(stay)), Y.shape[1]), stay
 
 
 def _labels(
@@ -218,19 +185,7 @@ def _labels(
     return _parsed(columns, hints, name)
 
 
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Rows make no cycles, and the collector's search for some takes a third of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_collections()
+@without_collections()
 def read(
     paths: PathLike | Iterable[PathLike], *, like: Trained | None = None, **options: Any
 ) -> Dataset:
@@ -265,7 +220,7 @@ def read(
             raise DataError(message)
         return dataclasses.replace(data, reading=reading.to_json(), _no_labels=message)
 
-    Y, stay = _documents(rows, parsed.Y)
+    Y, stay = documents(rows, parsed.Y, is_named="labels" in reading.named)
     if stay is not None and X is None:
         kept = stay.tolist()
         texts, ids = ([column[at] for at in kept] for column in (rows.texts, rows.ids))

@@ -1,8 +1,10 @@
 """Tell each input's format and run its reader."""
 
+import gc
 import os
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -55,7 +57,7 @@ _FOREIGN = {
     "a Python pickle; save the data as Parquet or .npz": rb"\x80[\x02-\x05]",
     "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
 }
-_MARKUP = re.compile(rb"(?i)\s*<(?:\?xml|!doctype|rdf:|html[\s>])")
+_MARKUP = re.compile(rb"(?i)\s*<(?:\?xml|rdf:)")
 _SIGNATURES = {
     "jsonl": rb'\A\s*(?:\[\s*)?\{\s*["}]',
     "arff": rb"(?im)^[ \t]*@relation\s",
@@ -101,7 +103,8 @@ def detect(source: Source, request: Request) -> str:
         return found
     if suffix in (".xml", ".html", ".htm", ".rdf") or _MARKUP.match(source.opening()):
         raise DataError(
-            f"{source.name} is XML or HTML, which is not read; convert it to JSON Lines or CSV"
+            f"{source.name} is XML or HTML, which is not read as rows; convert it to JSON Lines "
+            "or CSV, or give --format document to take the file for one text"
         )
     named = format_of_name(source.path)
     if named not in (None, "csv", "tsv"):
@@ -206,6 +209,18 @@ def _path_rows(
             yield from _file_rows(file, replace(request, is_part=True), None)
 
 
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """Rows make no cycles, and the collector's search for some takes a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def stream_rows(
     paths: PathLike | Iterable[PathLike],
     request: Request,
@@ -218,7 +233,8 @@ def stream_rows(
     paths, options = as_paths(paths), request.options
     names: dict[str, None] = {}
     for path in paths:
-        for rows in _path_rows(path, request, before_waiting):
+        batches = _path_rows(path, request, before_waiting)
+        while (rows := without_collections()(next)(batches, None)) is not None:
             rows.name = name_of([path])
             named = request.keep or options.text_column or options.feature_column
             if named and rows.reading.format in ("libsvm", "arff", "npz", "npy"):

@@ -52,7 +52,7 @@ class Gathered:
         self.X, self.Y = Stack(), Stack()
         self.first: Rows | None = None
         self.files: dict[str, Rows] = {}  # the last batch of each, which has seen all its columns
-        self.verdicts: list[Any] = []
+        self.verdicts: dict[str, list[Any]] = {}
         self._cells: dict[str, list[Any]] = {}
         self._labelled: dict[str, Rows] = {}
 
@@ -76,8 +76,8 @@ class Gathered:
             self._check_labels(rows)
         for name, cells in rows.labels.items():
             _extend(self._cells.setdefault(name, []), start, cells)
-        if rows.verdicts is not None:
-            _extend(self.verdicts, start, rows.verdicts)
+        for name, cells in rows.verdicts.items():
+            _extend(self.verdicts.setdefault(name, []), start, cells)
         self.files[rows.name] = rows
 
     def _add_features(self, rows: FeatureRows, first: FeatureRows) -> None:
@@ -89,7 +89,7 @@ class Gathered:
                     f"{rows.name} does not have the same attributes as {first.name}: "
                     f"only one has {min(map(str, differing))}"
                 )
-        elif rows.reading.feature_column and rows.X.shape[1] != first.X.shape[1]:
+        elif rows.reading.is_dense and rows.X.shape[1] != first.X.shape[1]:
             raise DataError(f"the vectors of {rows.name} and {first.name} differ in length")
         self.X.add(in_order(rows.X, have, want))
         if rows.Y is not None:

@@ -43,6 +43,11 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     attributes: tuple[tuple[str, str | None], ...] = ()
     """For each feature of an ARFF file, its attribute and nominal value."""
 
+    @property
+    def is_dense(self) -> bool:
+        """Whether every row spells out every feature, so that no width may differ."""
+        return self.feature_column is not None or self.format == "npy"
+
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Reading":
         """Check and convert what a model keeps."""

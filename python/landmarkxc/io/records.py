@@ -170,7 +170,7 @@ class Builder:
         if roles.wants_labels and not roles.labels and not roles.missing and n_rows:
             self._find_marks(column)
         rows.labels = {name: label_cells(name) for name in roles.labels}
-        rows.verdicts = column(roles.verdict) if roles.verdict else None
+        rows.verdicts = {name: column(name) for name in roles.verdicts}
         for asked, name in roles.keep.items():
             rows.kept[asked] = each(_untyped, column(name), None) if name else [None] * n_rows
         if isinstance(rows, TextRows):

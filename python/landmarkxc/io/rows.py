@@ -20,8 +20,8 @@ class _Batch:
     ids: Sequence[Any] | None = None
     labels: dict[str, Sequence[Any]] = field(default_factory=dict)
     """The label columns, not yet parsed."""
-    verdicts: Sequence[Any] | None = None
-    """A column that may say whether each row's label was accepted."""
+    verdicts: dict[str, Sequence[Any]] = field(default_factory=dict)
+    """Columns that may say whether each row's label was accepted."""
     kept: dict[str, Sequence[Any]] = field(default_factory=dict)
     types: dict[str | None, Any] = field(default_factory=dict)
     """The Arrow types of the kept columns, and of the ids under None, if the file declares them."""
@@ -98,8 +98,7 @@ def fitted(
 ) -> Csr:
     """Bring X into a model's columns: by name if both name their features, else by number."""
     if not (read.attributes and like.attributes):
-        is_dense = read.feature_column or read.format == "npy"
-        if is_dense and 0 < X.shape[1] < n_features:
+        if read.is_dense and 0 < X.shape[1] < n_features:
             raise DataError(f"{name} has {X.shape[1]:,} features, and the model has {n_features:,}")
         return with_width(X, n_features, has_header, name)
     kinds = {attribute: value is None for attribute, value in read.attributes}

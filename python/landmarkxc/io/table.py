@@ -220,4 +220,9 @@ def read_rows(source: Source, request: Request) -> Iterator[Rows]:
     width = 0 if layout.has_header or is_annif else len(layout.names)
     builder = Builder(columns, name, numbered_columns=width)
     for records in Records(source, layout).batches():
-        yield _batch(source, layout, builder, records)
+        had_labels = bool(columns.labels)
+        rows = _batch(source, layout, builder, records)
+        # The values may only now have shown the label columns, and so which empty rows to skip.
+        yield (
+            rows if had_labels == bool(columns.labels) else _batch(source, layout, builder, records)
+        )

@@ -10,13 +10,13 @@ from typing import Any
 import msgspec
 
 from landmarkxc.errors import DataError
-from landmarkxc.labels.values import URI, labels_in
+from landmarkxc.labels.values import URI, Chosen, labels_in, truth
 
-_MARKS = ",;|\t\n"
+_MARKS = ",;|\t\n，；、"
 _URI_LIST = re.compile(rf"(?:{URI.pattern}[\s,;|]*+)++")
 _BARE_URI_LIST = re.compile(r"(?:https?://\S*[^\s,;|]\s+)+https?://\S+")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
-_SCALAR = rf"{_QUOTED}|[-+]?\d[\d.]*+(?:e[-+]?\d++)?|[Tt]rue|[Ff]alse"
+_SCALAR = rf"{_QUOTED}|[-+]?\d[\d.]*+(?:e[-+]?\d++)?|[Tt]rue|[Ff]alse|None|null|nan"
 _ITEM = re.compile(rf"np\.\w++\(({_SCALAR})\)|({_SCALAR})")
 _ITEMS = re.compile(rf"\s*+(?:(?:{_ITEM.pattern})(?:[\s,]++|\Z))*+")
 _QUOTED_ITEMS = re.compile(rf"{_QUOTED}(?:[\s,;]++{_QUOTED})++,?")
@@ -27,6 +27,8 @@ _CALL = re.compile(
     re.DOTALL,
 )
 _ENCLOSED = re.compile(r"(?:<[^<>]++>[\s,;|]*+)++|(?:\[[^\[\],]++\][\s,;|]*+){2,}+")
+_MISSING = {"nan", "NaN", "None", "null", "NULL", "NA", "\\N"}  # where a list should have been
+_PAIR = re.compile(r"(.+?)\s*[:=]\s*([^\s:=]+)\s*")
 _NAME_LIKE = re.compile(r"[^\W\d_]+\b(?![-.])")
 _FEWEST_COMBINATIONS = 5  # of labels that also stand alone, before a space is taken to part them
 
@@ -46,7 +48,7 @@ def _literal(text: str) -> Any:
 
 def _unquoted(item: str) -> str:
     if item[0] not in "'\"":
-        return item
+        return "" if item in ("None", "null", "nan") else item
     return str(_literal(item)) if "\\" in item else item[1:-1]
 
 
@@ -78,6 +80,8 @@ def _printed(cell: str) -> list[Any] | None:
 
 def _enclosed(cell: str) -> list[str] | None:
     """Split `<a><b>`, `{a,b}` or `[a, b]`. Alone, such a cell could be one label."""
+    if re.fullmatch(_QUOTED, cell):
+        return [_unquoted(cell)]
     if _ENCLOSED.fullmatch(cell):
         return re.findall(r"<([^<>]+)>" if cell[0] == "<" else r"\[([^\[\]]+)\]", cell)
     if (inside := _inside(cell)) is None:
@@ -114,7 +118,7 @@ def _spaces_separate(counts: Mapping[str, int], known: Collection[str]) -> bool:
     uses = Counter(chain.from_iterable(map(set, words.values())))
     recombined = share(lambda cell: all(uses[word] > 1 for word in words[cell]))
     alone = share(lambda cell: any(word in counts for word in words[cell]))
-    doubtful = max(recombined, alone) > 0.5
+    doubtful = recombined > 0.5 or alone >= 0.5
     if not capitalised:
         once = share(lambda cell: counts[cell] == 1)
         hyphenated = share(lambda cell: "-" in cell or "_" in cell)
@@ -159,6 +163,17 @@ def _find_separator(
     return found[0] if found else " " if _spaces_separate(counts, known) else None
 
 
+def _as_mappings(parts: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """Read "a:1,b:0" as a mapping, if every piece of every cell is a name and a truth value."""
+    mappings: dict[str, list[Any]] = {}
+    for cell, pieces in parts.items():
+        pairs = [_PAIR.fullmatch(piece) for piece in pieces if piece.strip()]
+        if any(pair is None or truth(pair[2]) is None for pair in pairs):
+            return parts
+        mappings[cell] = Chosen(pair[1] for pair in pairs if pair and truth(pair[2]))
+    return mappings
+
+
 def split_cells(
     counts: Mapping[str, int], separator: str | None, usual: str | None, known: Collection[str]
 ) -> tuple[dict[str, list[Any]], str | None]:
@@ -178,14 +193,20 @@ def split_cells(
             plain[cell] = plain.get(cell, 0) + count
         else:
             parts[cell] = labels
-    if all(cell not in known and _enclosed(cell) is not None for cell in plain):
-        parts |= {cell: _enclosed(cell) or [] for cell in plain}
+    if len(parts) > 1 and plain.keys() <= _MISSING:
+        parts |= {cell: [] for cell in plain}
+    elif all(cell not in known and _enclosed(cell) is not None for cell in plain):
+        enclosed = {cell: _enclosed(cell) or [] for cell in plain}
+        lone = {x[0]: plain[cell] for cell, x in enclosed.items() if len(x) == 1 and cell[0] == "["}
+        if len(lone) == len(plain) and (separator == " " or _spaces_separate(lone, known)):
+            enclosed = {cell: labels[0].split() for cell, labels in enclosed.items()}
+        parts |= enclosed
     else:
         whole = known if separator is None else ()
         separator = separator or _find_separator(plain, usual, known)
-        for cell in plain:
-            is_whole = not separator or cell in whole
-            parts[cell] = (
-                [cell] if is_whole else cell.split(None if separator == " " else separator)
-            )
+        mark = None if separator == " " else separator
+        cut = {
+            cell: cell.split(mark) if separator and cell not in whole else [cell] for cell in plain
+        }
+        parts |= _as_mappings(cut) if separator else cut
     return {cell: parts[cell.strip()] for cell in counts}, separator

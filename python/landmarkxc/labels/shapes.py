@@ -25,6 +25,7 @@ from landmarkxc.labels.values import (
     truth,
 )
 
+_SAMPLE = 1000  # rows that show what most rows are like
 # Under these names, a lone column of 0 and 1 holds class numbers. Under another, it is one label.
 _CLASS_COLUMN = re.compile(r"(?i)(.*[ _.-])?(labels?|tags?|class|category|topic|target|y|\d*)")
 
@@ -95,20 +96,17 @@ def _is_one_hot(columns: Mapping[str, Sequence[Any]], hints: Hints) -> bool:
         return bool(numbers) and (None not in numbers or bool(spelt & {"yes", "no"}))
     if not others:
         return True
-    # Columns of class numbers have few zeros, where columns of marks are mostly zeros.
-    for name, cells in columns.items():
-        sample = [cell for cell in cells[:1000] if is_scalar(cell) and cell not in (None, "")]
-        n_off = sum(truth(cell) is False and not is_null(cell) for cell in sample)
-        n_padding = sum(number(cell) == -1 for cell in sample)
+    for name, cells in columns.items() if hints.separator != "" else ():
+        sample = [cell for cell in cells[:_SAMPLE] if not is_null(cell) and cell != ""]
+        n_marks = sum(is_scalar(cell) and number(cell) in (0, 1) for cell in sample)
         if (
-            hints.separator != ""
+            4 * n_marks > 3 * max(len(sample), len(cells[:_SAMPLE]) / 2)
             and name not in hints.classes
-            and 2 * (n_off - n_padding) > len(cells[:1000])
         ):
             odd = next(c for c in columns[others[0]] if not is_scalar(c) or truth(c) is None)
             raise DataError(
-                f"the column {name!r} marks a label with 0 and 1, and {others[0]!r} holds "
-                f"{odd!r:.40}; name columns of one kind with --label-column"
+                f"the label columns hold 0 and 1, except that {others[0]!r} holds {odd!r:.40}; "
+                "mend that, or name columns of one kind with --label-column"
             )
     return False
 
@@ -162,7 +160,7 @@ def _vectors(rows: Sequence[list[Any]], values: set[Any], hints: Hints) -> Array
     _refuse_stray_vector(filled)
     if width > 1 and len(lengths) == 1:
         are_scores = all(0 <= (value or 0) <= 1 for value in numbers)
-        kept = [[value for value in row if number(value) != -1] for row in filled[:1000]]
+        kept = [[value for value in row if number(value) != -1] for row in filled[:_SAMPLE]]
         if are_scores or 2 * sum(len(set(row)) < len(row) for row in kept) > len(kept):
             raise DataError(
                 f"labels such as {filled[0]!s:.60} look like a score for each label; write 0 and "

@@ -133,7 +133,8 @@ def _in_mapping(value: Mapping[Any, Any], is_item: bool) -> list[Any]:
     wrapper = next((key for key in _WRAPPER_KEYS if not is_scalar(value.get(key))), None)
     # {"label": 3} in a list is one label, and {"name": 1, "address": 0} is a mapping.
     names_one = name is not None and (truth(name) is None or (is_item and _is_record(value)))
-    if wrapper is None and not names_one:
+    are_counts = not is_item and len(value) > 1 and all(map(_is_real, value.values()))
+    if wrapper is None and (are_counts or not names_one):
         return _chosen(value.items(), value)
     denied = any(value.get(key) is not None and truth(value[key]) is False for key in _VERDICT_KEYS)
     if denied or any(truth(value.get(key)) for key in _CANCEL_KEYS):
