@@ -118,7 +118,7 @@ def state():
             np.geterr(), list(logging.root.handlers), np.float32(1e-45) * np.float32(1) > 0)
 before = state()
 import landmarkxc as lx
-assert lx.load("models/format-1-text.lxc").tag(["bread"])[0]
+assert lx.load("model/samples/format-1-text.lxc").tag(["bread"])[0]
 assert state() == before
 print([name for name in ("scipy", "sklearn", "landmarkxc.training") if name in sys.modules])
 """

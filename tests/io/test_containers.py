@@ -217,3 +217,15 @@ def test_names_by_header_and_by_line(name, content):
 def test_too_few_names_by_line_are_refused():
     with pytest.raises(lx.DataError, match="the data has a label 2"):
         read_label_names(write("a.txt", "tea\nrice\n"), labels=["1", "2"])
+
+
+def test_sparks_vectors_and_maps():
+    vectors = [
+        {"type": 0, "size": 3, "indices": [1], "values": [1.5]},
+        {"type": 1, "size": None, "indices": None, "values": [2.0, 0.0, -3.0]},
+    ]
+    marks = pa.array([[("a", True), ("b", False)], [("b", True)]], pa.map_(pa.string(), pa.bool_()))
+    pq.write_table(pa.table({"features": vectors, "labels": marks}), "a.parquet")
+    data = lx.read("a.parquet")
+    assert data.X.toarray().tolist() == X[[0, 2]].tolist()
+    assert (data.labels, data.Y.toarray().tolist()) == (["a", "b"], [[1, 0], [0, 1]])
