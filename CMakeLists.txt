@@ -31,20 +31,25 @@ endif()
 
 add_library(core STATIC
   cpp/calibrate.cpp
+  cpp/evidence.cpp
   cpp/featurise.cpp
   cpp/html.cpp
   cpp/kernels/dispatch.cpp
   cpp/label_scores.cpp
   cpp/markup.cpp
+  cpp/names.cpp
+  cpp/network.cpp
   cpp/parallel.cpp
   cpp/parse.cpp
   cpp/propagate.cpp
   cpp/prune.cpp
+  cpp/ranking.cpp
   cpp/scale.cpp
   cpp/scorer.cpp
   cpp/screened.cpp
   cpp/select.cpp
   cpp/sparse.cpp
+  cpp/text_batch.cpp
   cpp/title.cpp
   cpp/tokenise.cpp)
 find_package(Threads REQUIRED)
@@ -94,6 +99,7 @@ if(LANDMARKXC_PYTHON)
     cpp/bindings/landmarks.cpp
     cpp/bindings/module.cpp
     cpp/bindings/parse.cpp
+    cpp/bindings/rerank.cpp
     cpp/bindings/serve.cpp
     cpp/bindings/text.cpp
     cpp/bindings/train.cpp)

@@ -32,13 +32,6 @@ class Sublinear {
   float table_[kSteps * kUsual];
 };
 
-// Texts to a task: about 50,000 characters.
-int64_t grain_of(std::span<const Text> texts) {
-  int64_t characters = 1;
-  for (const Text& text : texts) characters += text.length + 20;
-  return 1 + 50000 * std::ssize(texts) / characters;
-}
-
 struct Tally {
   const char* spelling;
   uint32_t size, count;
@@ -90,6 +83,12 @@ class SampledUse final : public WordUse {
 };
 
 }  // namespace
+
+int64_t grain_of(std::span<const Text> texts) {
+  int64_t characters = 1;
+  for (const Text& text : texts) characters += text.length + 20;
+  return 1 + 50000 * std::ssize(texts) / characters;
+}
 
 std::span<const Bag::Item> Bag::fill(const Tokeniser& tokeniser, std::span<const Term> terms) {
   size_t count = 0;
@@ -249,31 +248,6 @@ void Featuriser::add_row(std::span<const Term> terms, bool sorted, Workspace& wo
   rows.end_row();
   out.words += all_words;
   out.unknown_words += all_words - known_words;
-}
-
-Featurised Featuriser::transform(std::span<const Text> texts, bool sorted,
-                                 const Runner& runner) const {
-  const int64_t grain = grain_of(texts);
-  std::vector<Featurised> chunks((texts.size() + grain - 1) / grain);
-  std::vector<std::unique_ptr<Workspace>> workspaces(runner.threads);
-  parallel_for(runner, std::ssize(texts), grain, [&](int64_t begin, int64_t end, int t) {
-    Featurised chunk;
-    if (!workspaces[t]) workspaces[t] = std::make_unique<Workspace>(*this);
-    Workspace& work = *workspaces[t];
-    for (const Text& text : texts.subspan(begin, end - begin)) {
-      add_row(work.tokeniser.split(text), sorted, work, chunk);
-    }
-    chunks[begin / grain] = std::move(chunk);
-  });
-  Featurised result;
-  std::vector<Csr> rows;
-  for (Featurised& chunk : chunks) {
-    rows.push_back(std::move(chunk.rows));
-    result.words += chunk.words;
-    result.unknown_words += chunk.unknown_words;
-  }
-  result.rows = stack(rows, width_);
-  return result;
 }
 
 }  // namespace lxc

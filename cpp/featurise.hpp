@@ -14,6 +14,9 @@ struct Vocabulary {
   std::vector<int64_t> counts;  // texts that hold each
 };
 
+// Texts to a task: about 50,000 characters.
+int64_t grain_of(std::span<const Text> texts);
+
 // The terms that at least `min_count` texts hold.
 Vocabulary count_terms(std::span<const Text> texts, const TextRules& rules, int64_t min_count,
                        const Runner& runner);
@@ -64,7 +67,7 @@ class Featuriser final : public WordUse {
   Featuriser(std::string_view terms, std::span<const float> idf, float unknown_idf,
              const TextRules& rules);
 
-  Featurised transform(std::span<const Text> texts, bool sorted, const Runner& runner) const;
+  int64_t width() const { return width_; }
 
   // Adds one row to `out`, for what work.tokeniser's split or select has just returned.
   void add_row(std::span<const Term> terms, bool sorted, Workspace& work, Featurised& out) const;

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <numeric>
 
 #include "row_sums.hpp"
 
@@ -26,6 +27,7 @@ constexpr double kCoupling = 0.6;    // the penalty on x = z, over rho, the one 
 constexpr double kRelaxation = 1.6;  // over-relaxation
 constexpr Index kFirstSet = 8;       // the working set then doubles at most
 constexpr int kCheckEvery = 4;
+constexpr Index kClosest = 16;  // landmarks that may explain a label, where it is by others
 
 // A p + q y, with its inner products A'(A p + q y) over the working set.
 struct RowVector {
@@ -179,52 +181,137 @@ Csr landmark_columns(const CsrView& labels, const std::vector<int32_t>& places, 
   return columns;
 }
 
+// One label's problem: A'A, the costs and A'y, over some of the landmarks.
+struct Problem {
+  std::vector<int32_t> landmarks;
+  MatrixXd cosines;
+  VectorXd costs, target;
+};
+
+// The label matrix as the problems see it.
+class Labels {
+ public:
+  Labels(const CsrView& labels, const CsrView& by_label, std::span<const int32_t> landmarks)
+      : by_label_(by_label), landmarks_(landmarks), places_(labels.cols, -1), costs_(k()) {
+    for (Index j = 0; j < k(); ++j) {
+      places_[landmarks[j]] = static_cast<int32_t>(j);
+      costs_[j] = 1 / length(landmarks[j]);
+    }
+    columns_ = landmark_columns(labels, places_, k());
+  }
+
+  Index k() const { return std::ssize(landmarks_); }
+  int32_t place(int64_t label) const { return places_[label]; }
+  double length(int64_t label) const {
+    return std::sqrt(static_cast<double>(std::max<int64_t>(by_label_.length(label), 1)));
+  }
+
+  VectorXd cosines_with(int64_t label, RowSums<int32_t>& sums) const {
+    VectorXd cosines = VectorXd::Zero(k());
+    each_cosine(label, sums, [&](int32_t j, double cosine) { cosines[j] = cosine; });
+    return cosines;
+  }
+
+  // Over every landmark, with no target yet.
+  Problem whole(const Runner& runner) const {
+    Problem problem{std::vector<int32_t>(k()), MatrixXd(k(), k()), costs_, {}};
+    std::iota(problem.landmarks.begin(), problem.landmarks.end(), 0);
+    for_each_label<int32_t>(runner, k(), 8, [&](int64_t j, auto& sums) {
+      problem.cosines.col(j) = cosines_with(landmarks_[j], sums);
+    });
+    return problem;
+  }
+
+  // The cosines of the landmarks that share rows, with sorted ids.
+  Csr sparse_cosines(const Runner& runner) const {
+    std::vector<Csr> rows(k());
+    for_each_label<int32_t>(runner, k(), 8, [&](int64_t j, auto& sums) {
+      each_cosine(landmarks_[j], sums, [&](int32_t other, double cosine) {
+        rows[j].push(other, static_cast<float>(cosine));
+      });
+      rows[j].end_row();
+    });
+    return transpose(stack(rows, k()).view(), runner);  // which is symmetric, and sorts
+  }
+
+  // Over the closest other landmarks that could lower the objective from z = 0.
+  Problem closest(int64_t label, double alpha, const CsrView& between,
+                  RowSums<int32_t>& sums) const {
+    std::vector<std::pair<double, int32_t>> near;
+    each_cosine(label, sums, [&](int32_t j, double cosine) {
+      if (j != place(label) && alpha * cosine > costs_[j]) near.emplace_back(-cosine, j);
+    });
+    std::sort(near.begin(), near.end());
+    const Index size = std::min<Index>(std::ssize(near), kClosest);
+    Problem problem{{}, MatrixXd::Identity(size, size), VectorXd(size), VectorXd(size)};
+    for (Index a = 0; a < size; ++a) {
+      const int32_t j = problem.landmarks.emplace_back(near[a].second);
+      problem.costs[a] = costs_[j];
+      problem.target[a] = -near[a].first;
+      const int32_t *first = between.indices + between.begin(j), *last = first + between.length(j);
+      for (Index b = 0; b < a; ++b) {
+        const int32_t* found = std::lower_bound(first, last, near[b].second);
+        if (found == last || *found != near[b].second) continue;
+        problem.cosines(a, b) = problem.cosines(b, a) = between.data[found - between.indices];
+      }
+    }
+    return problem;
+  }
+
+ private:
+  template <class Visit>
+  void each_cosine(int64_t label, RowSums<int32_t>& sums, const Visit& visit) const {
+    const double scale = 1 / length(label);
+    sums.each(columns_.view(), by_label_, label,
+              [&](int32_t j, double both) { visit(j, both * costs_[j] * scale); });
+  }
+
+  CsrView by_label_;
+  std::span<const int32_t> landmarks_;
+  std::vector<int32_t> places_;
+  VectorXd costs_;
+  Csr columns_;
+};
+
 }  // namespace
 
 Propagation propagate(const CsrView& labels, const CsrView& by_label,
                       std::span<const int32_t> landmarks, const AdmmSettings& settings,
                       const Runner& runner) {
-  const Index k = std::ssize(landmarks);
-  const auto length = [&](int64_t label) {
-    return std::sqrt(static_cast<double>(std::max<int64_t>(by_label.length(label), 1)));
-  };
-  std::vector<int32_t> places(labels.cols, -1);
-  VectorXd costs(k);
-  for (Index j = 0; j < k; ++j) {
-    places[landmarks[j]] = static_cast<int32_t>(j);
-    costs[j] = 1 / length(landmarks[j]);
-  }
-  const Csr columns = landmark_columns(labels, places, k);
-  const auto cosines_with = [&](int64_t label, RowSums<int32_t>& sums) {
-    VectorXd cosines = VectorXd::Zero(k);
-    const double scale = 1 / length(label);
-    sums.each(columns.view(), by_label, label,
-              [&](int32_t j, double both) { cosines[j] = both * costs[j] * scale; });
-    return cosines;
-  };
-  MatrixXd cosines(k, k);
-  for_each_label<int32_t>(runner, k, 8, [&](int64_t j, auto& sums) {
-    cosines.col(j) = cosines_with(landmarks[j], sums);
-  });
+  const Labels data(labels, by_label, landmarks);
+  const Problem whole = settings.by_others ? Problem() : data.whole(runner);
+  const Csr between = settings.by_others ? data.sparse_cosines(runner) : Csr();
 
   Propagation result;
   result.outliers.resize(labels.cols);
   std::vector<std::vector<std::pair<Index, double>>> solutions(labels.cols);
   std::atomic<int64_t> unconverged{0};
-  for_each_label<int32_t>(runner, labels.cols, k > 256 ? 1 : 16, [&](int64_t label, auto& sums) {
-    if (places[label] >= 0) {
-      solutions[label] = {{places[label], 1.0}};
-    } else if (by_label.length(label) > 0) {
-      const VectorXd target = cosines_with(label, sums);
-      ColumnSolver solver(cosines, costs, target, settings);
-      if (!solver.solve()) ++unconverged;
-      result.outliers[label] = solver.has_residual();
-      solutions[label] = solver.solution();
-      for (auto& [j, value] : solutions[label]) value *= costs[j] * length(label);
+  const auto solve = [&](int64_t label, const Problem& problem, const VectorXd& target) {
+    ColumnSolver solver(problem.cosines, problem.costs, target, settings);
+    if (!solver.solve()) ++unconverged;
+    result.outliers[label] = solver.has_residual();
+    solutions[label] = solver.solution();
+    for (auto& [j, value] : solutions[label]) {
+      value *= problem.costs[j] * data.length(label);
+      j = problem.landmarks[j];
+    }
+    std::sort(solutions[label].begin(), solutions[label].end());
+  };
+  const int64_t grain = whole.costs.size() > 256 ? 1 : 16;
+  for_each_label<int32_t>(runner, labels.cols, grain, [&](int64_t label, auto& sums) {
+    if (!settings.by_others && data.place(label) >= 0) {
+      solutions[label] = {{data.place(label), 1.0}};
+    } else if (by_label.length(label) == 0) {
+      return;
+    } else if (settings.by_others) {
+      const Problem own = data.closest(label, settings.alpha, between.view(), sums);
+      solve(label, own, own.target);
+    } else {
+      solve(label, whole, data.cosines_with(label, sums));
     }
   });
   result.unconverged = unconverged;
-  result.by_label.cols = k;
+  result.by_label.cols = data.k();
   for (const auto& solution : solutions) {
     for (const auto& [j, value] : solution) {
       result.by_label.push(static_cast<int32_t>(j), static_cast<float>(value));

@@ -136,17 +136,7 @@ Csr scale_rows(const RawRows<Value>& rows, const Scaling& scaling, const Runner&
           write_row(own, factor, out.indices.data() + room(row), out.data.data() + room(row));
     }
   });
-  // Close the gaps that zeros and repeats left.
-  for (int64_t row = 0; row < rows.rows; ++row) {
-    const int64_t to = out.indptr[row], count = out.indptr[row + 1];
-    if (to != room(row)) {
-      std::copy_n(out.indices.begin() + room(row), count, out.indices.begin() + to);
-      std::copy_n(out.data.begin() + room(row), count, out.data.begin() + to);
-    }
-    out.indptr[row + 1] += to;
-  }
-  out.indices.resize(out.indptr.back());
-  out.data.resize(out.indptr.back());
+  out.close_gaps(room);  // which zeros and repeats left
   return out;
 }
 

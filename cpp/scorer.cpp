@@ -5,44 +5,31 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "kernels/kernels.hpp"
 #include "prefetch.hpp"
+#include "small_map.hpp"
 
 namespace lxc {
 namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
-constexpr float kLowest = std::numeric_limits<float>::lowest();
+// With more features than this, their lists' headers leave the cache and are fetched ahead.
 constexpr size_t kCachedLists = 1 << 14;
-
-float sigmoid(float score) { return 1.0f / (1.0f + std::exp(-score)); }
-
-float log_sigmoid(float score) {
-  return std::min(score, 0.0f) - std::log1p(std::exp(-std::abs(score)));
-}
-
-// Better candidates sort first: by falling key, then by rising label.
-struct Candidate {
-  uint64_t order;
-  float key, score;
-
-  Candidate(float by, int32_t label, float reported = 0) : key(by), score(reported) {
-    const auto bits = std::bit_cast<int32_t>(by + 0.0f);  // adding zero turns -0 into 0
-    const auto falling = static_cast<uint32_t>(bits < 0 ? bits : bits ^ INT32_MAX);
-    order = uint64_t{falling} << 32 | static_cast<uint32_t>(label);
-  }
-  int32_t label() const { return static_cast<int32_t>(order); }
-  bool operator<(const Candidate& other) const { return order < other.order; }
-};
-
-// A score below which no label can pass the threshold.
-float lowest_passing(const Ranking& ranking) {
-  if (!ranking.link) return std::max(ranking.threshold, kLowest);
-  if (ranking.threshold <= 0) return kLowest;
-  const float chance = std::min(ranking.threshold, 0.999f);
-  return std::log(chance / (1 - chance)) - 0.01f;
-}
+// A feature is wide, and may get a row in the panels, if it weighs on one label in this many.
+constexpr int64_t kWideShare = 24, kShortestWide = 5;
+// A posting costs about as much as this many entries of a panel, or labels of a scan.
+constexpr int64_t kPostingCost = 20;
+// A tile gets a group of rows for each 2^17 floats of panel (what the second-level cache holds).
+constexpr int kCachedPanelBits = 17;
+constexpr int64_t kMostGroups = 8;
+// Rows go one at a time where panels cover under a sixteenth of the labels, or sums leave the cache.
+constexpr int64_t kTiledShare = 16, kMostTiledLabels = 1 << 18;
+// In postings: the fixed cost of a row, and the work that is handed to a thread at a time.
+constexpr double kRowWork = 200, kTaskWork = 1e5;
+// Blocks of leading labels in which a starting floor is looked for.
+constexpr int64_t kLeadingBlocks = 32;
 
 }  // namespace
 
@@ -57,56 +44,62 @@ struct Scorer::Workspace {
   std::vector<size_t> run_starts;
   Csr wide;
   std::vector<float> groups, maxima;
-  std::vector<Candidate> best;
+  std::vector<Ranked> best, proposed;
+  Sorter sorter;
+  SmallMap listed;
 };
 
 Scorer::~Scorer() = default;
 
-Scorer::Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts,
-               std::span<const bool> active, std::span<const float> boosts) {
+Scorer::Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts) {
   const auto labels = static_cast<int64_t>(intercepts.size());
   blocks_ = (labels + kBlock - 1) / kBlock;
-  std::vector<Candidate> order;
+  std::vector<Ranked> order;
   order.reserve(labels);
   for (int32_t label = 0; label < labels; ++label) {
-    order.emplace_back(intercepts[label] + (boosts.empty() ? 0 : boosts[label]), label);
-    if (!(order[label].key < kInfinity)) throw DataError("an intercept is not a finite number");
+    order.emplace_back(intercepts[label], label);
+    if (!(intercepts[label] < kInfinity)) throw DataError("an intercept is not a finite number");
   }
   std::sort(order.begin(), order.end());
-  std::vector<int32_t> place_of(labels);
-  bounds_.assign(blocks_ * kBlock, -kInfinity);
+  place_of_.resize(labels);
   for (int32_t place = 0; place < labels; ++place) {
     const int32_t label = order[place].label();
-    place_of[label] = place;
+    place_of_[label] = place;
     label_at_.push_back(label);
     intercepts_.push_back(intercepts[label]);
-    if (!boosts.empty()) boosts_.push_back(boosts[label]);
-    if (active[label]) bounds_[place] = order[place].key;
-    if (place % kBlock == 0) tops_.push_back(order[place].key);
+    if (place % kBlock == 0) tops_.push_back(intercepts[label]);
   }
-  index(weights, place_of);
+  index(weights);
 }
 
-void Scorer::index(const std::vector<CsrView>& weights, const std::vector<int32_t>& place_of) {
+Scorer::Filter Scorer::filter(std::span<const bool> allowed) const {
+  Filter result{std::vector<float>(blocks_ * kBlock, -kInfinity)};
+  for (int64_t place = 0; place < labels(); ++place) {
+    if (allowed[label_at_[place]]) result.bounds[place] = intercepts_[place];
+  }
+  return result;
+}
+
+void Scorer::index(const std::vector<CsrView>& weights) {
   const auto for_each_feature = [&](const auto& visit) {
     for (const CsrView& band : weights) {
       for (int64_t row = 0; row < band.rows; ++row) {
         const std::span ids(band.indices + band.begin(row), band.length(row));
-        visit(ids, band.data + band.begin(row), ids.size() > 4 && 24 * std::ssize(ids) >= labels());
+        visit(ids, band.data + band.begin(row), std::ssize(ids) >= kShortestWide && kWideShare * std::ssize(ids) >= labels());
       }
     }
   };
-  // The panels reach as far as it pays: a posting costs about as much as twenty of their entries.
+  // The panels reach as far as it pays.
   std::vector<int64_t> filled(blocks_);
   int64_t n_features = 0, stored = 0, long_lists = 0;
   for_each_feature([&](auto ids, const float*, bool is_long) {
     ++n_features;
     stored += std::ssize(ids);
     long_lists += is_long;
-    for (const int32_t id : ids.first(is_long ? ids.size() : 0)) ++filled[place_of[id] / kBlock];
+    for (const int32_t id : ids.first(is_long ? ids.size() : 0)) ++filled[place_of_[id] / kBlock];
   });
   for (int64_t block = 0, gain = 0, most = 0; block < blocks_; ++block) {
-    gain += 20 * filled[block] - long_lists * kBlock;
+    gain += kPostingCost * filled[block] - long_lists * kBlock;
     if (gain > most) head_ = block + 1;
     most = std::max(most, gain);
   }
@@ -124,7 +117,7 @@ void Scorer::index(const std::vector<CsrView>& weights, const std::vector<int32_
     const int32_t row = is_long && head_ > 0 ? next_row++ : -1;
     const int64_t start = to, reach = row < 0 ? 0 : head_ * kBlock;
     for (size_t i = 0; i < ids.size(); ++i) {
-      const int32_t place = place_of[ids[i]];
+      const int32_t place = place_of_[ids[i]];
       if (place < reach) {
         panels_[(place / kBlock * wide_ + row) * kBlock + place % kBlock] += values[i];
       } else {
@@ -137,8 +130,8 @@ void Scorer::index(const std::vector<CsrView>& weights, const std::vector<int32_
     lists_.push_back({start, static_cast<int32_t>(to - start), row});
   });
   // Many rows share one reading of the panels, as long as their sums stay in cache.
-  const int64_t groups = std::clamp<int64_t>(panels_.size() >> 17, 1, 8);
-  tile_rows_ = wide_ == 0 || 16 * head_ < blocks_ || labels() > (1 << 18) ? 1 : groups * kRowGroup;
+  const int64_t groups = std::clamp<int64_t>(panels_.size() >> kCachedPanelBits, 1, kMostGroups);
+  tile_rows_ = wide_ == 0 || kTiledShare * head_ < blocks_ || labels() > kMostTiledLabels ? 1 : groups * kRowGroup;
   work_per_feature_ = 1 + static_cast<double>(narrow + panels_.size() / 8) / (features() + 1);
 }
 
@@ -216,8 +209,8 @@ void Scorer::for_each_row(const ScorerInput& input, const Runner& runner,
                           const Finish& finish) const {
   const int64_t rows = input.sparse.rows, stride = blocks_ * kBlock;
   const double row_features = static_cast<double>(input.sparse.nnz()) / (rows + 1) + input.width;
-  const double tile_work = tile_rows_ * (200 + stride / 4 + row_features * work_per_feature_);
-  const int64_t grain = tile_rows_ * static_cast<int64_t>(1 + 1e5 / tile_work);
+  const double tile_work = tile_rows_ * (kRowWork + stride / 4 + row_features * work_per_feature_);
+  const int64_t grain = tile_rows_ * static_cast<int64_t>(1 + kTaskWork / tile_work);
   parallel_for(runner, rows, grain, [&](int64_t begin, int64_t end, int) {
     std::unique_ptr<Workspace> work;
     // Never waited for: in a forked child the lock may belong to a thread that is gone.
@@ -250,42 +243,42 @@ void Scorer::for_each_row(const ScorerInput& input, const Runner& runner,
 
 // A score that k labels are known to reach, so that few others need be looked at. The likeliest
 // to be best are the leading labels, and the one that each feature weighs most.
-float Scorer::starting_floor(int64_t row, int64_t k, Workspace& work) const {
-  // A boosted label's bound is not its key.
-  if (!boosts_.empty() || k >= labels()) return kLowest;
-  const float* sums = work.sums.data() + row * blocks_ * kBlock;
-  const auto groups = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(2 * k, kBlock)));
-  const int64_t leading = std::min(blocks_, std::max(head_, 32 + k)) * kBlock;
+float Scorer::starting_floor(int64_t row, const Filter& filter, const Ranking& ranking,
+                             Workspace& work) const {
+  const int64_t k = ranking.k;
+  if (k >= labels()) return kLowest;
+  const float *sums = work.sums.data() + row * blocks_ * kBlock, *bounds = filter.bounds.data();
+  const auto groups = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(3 * k, kBlock)));
+  const int64_t leading = std::min(blocks_, std::max(head_, kLeadingBlocks + k)) * kBlock;
   work.maxima.assign(groups, -kInfinity);
   for (size_t i = work.run_starts[row]; leading < labels() && i < work.run_starts[row + 1]; ++i) {
     const int32_t place = work.runs[i].begin->place;
     float& most = work.maxima[place & (groups - 1)];
-    most = std::max(most, sums[place] + bounds_[place]);
+    most = std::max(most, sums[place] + bounds[place]);
   }
-  return kernels().floor_for(sums, bounds_.data(), leading, work.maxima.data(), groups, k);
+  const float reached = kernels().floor_for(sums, bounds, leading, work.maxima.data(), groups, k);
+  if (!ranking.boosted() || reached == -kInfinity) return reached;
+  return ranking.lowest_reaching(ranking.log_chance(reached) + ranking.boosts.least);
 }
 
-void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const {
+void Scorer::select(int64_t row, const Filter& filter, const Ranking& ranking,
+                    Workspace& work) const {
   float* sums = work.sums.data() + row * blocks_ * kBlock;
+  const float* bounds = filter.bounds.data();
   auto& best = work.best;
   best.clear();
-  float floor = std::max(lowest_passing(ranking), starting_floor(row, ranking.k, work));
-  std::optional<Candidate> last;  // the k-th best when `best` was last cut down
-  const bool filter = ranking.link && ranking.threshold > 0;
+  float floor = std::max(ranking.lowest_passing(), starting_floor(row, filter, ranking, work));
+  std::optional<Ranked> last;  // the k-th best when `best` was last cut down
   const auto offer = [&](int64_t place, float sum) {
-    if (!(sum + bounds_[place] >= floor)) return;
-    const float score = sum + intercepts_[place];
-    const float logit = ranking.link ? ranking.link->logit(score) : score;
-    if (filter && sigmoid(logit) < ranking.threshold) return;
-    const Candidate next(boosts_.empty() ? score : log_sigmoid(logit) + boosts_[place],
-                         label_at_[place], logit);
+    const float score = sum + bounds[place];
+    if (!(score >= floor) || !ranking.passes(score)) return;
+    const Ranked next = ranking.ranked(label_at_[place], score);
     if (last && *last < next) return;
     best.push_back(next);
-    if (std::ssize(best) / 2 < ranking.k + 2) return;
-    std::nth_element(best.begin(), best.begin() + (ranking.k - 1), best.end());
-    best.erase(best.begin() + ranking.k, best.end());
+    if (std::ssize(best) / 2 < ranking.k + 8) return;
+    work.sorter.keep_best(best, ranking.k);
     last = best.back();
-    floor = std::max(floor, last->key);
+    floor = std::max(floor, ranking.lowest_reaching(last->key));
   };
 
   const std::span runs(work.runs.data() + work.run_starts[row],
@@ -293,15 +286,15 @@ void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const 
   int64_t touched = 0;
   for (const auto& run : runs) touched += run.end - run.begin;
   // With few labels touched, scan only until no untouched label can enter, then revisit postings.
-  const bool revisit = 20 * touched < labels();
+  const bool revisit = kPostingCost * touched < labels();
   const auto scan = kernels().scan;
   int64_t block = 0;
-  const auto out_of_reach = [&](float top) { return top < floor || (last && top == last->key); };
+  const auto out_of_reach = [&](float top) { return top < floor || (last && !ranking.boosted() && top == last->key); };
   while (block < blocks_ && !(revisit && block >= head_ && out_of_reach(tops_[block]))) {
     const int64_t end = revisit ? block + 1 : blocks_;
     uint32_t mask = 0;
     float found[kBlock];
-    block = scan(sums, bounds_.data(), tops_.data(), block, end, floor, &mask, found);
+    block = scan(sums, bounds, tops_.data(), block, end, floor, &mask, found);
     if (block == end) continue;
     for (; mask != 0; mask &= mask - 1) {
       const int lane = std::countr_zero(mask);
@@ -319,31 +312,66 @@ void Scorer::select(int64_t row, const Ranking& ranking, Workspace& work) const 
       }
     }
   }
-  std::sort(best.begin(), best.end());
-  best.erase(best.begin() + std::min<int64_t>(std::ssize(best), ranking.k), best.end());
+  work.sorter.keep_best(best, ranking.k);
 }
 
-void Scorer::top(const ScorerInput& input, const Ranking& ranking, int32_t* ids, float* scores,
-                 const Runner& runner) const {
+void Scorer::top(const ScorerInput& input, const Filter& filter, const Ranking& ranking,
+                 int32_t* ids, float* scores, const Runner& runner) const {
   for_each_row(input, runner, [&](int64_t row, int64_t tile_row, Workspace& work) {
-    select(tile_row, ranking, work);
-    int64_t at = row * ranking.k;
-    for (const Candidate& chosen : work.best) {
-      ids[at] = chosen.label();
-      scores[at++] = ranking.link ? sigmoid(chosen.score) : chosen.score;
-    }
-    std::fill(ids + at, ids + (row + 1) * ranking.k, -1);
-    std::fill(scores + at, scores + (row + 1) * ranking.k, 0.0f);
+    select(tile_row, filter, ranking, work);
+    ranking.write(work.best, ids + row * ranking.k, scores + row * ranking.k);
   });
+}
+
+Csr Scorer::shortlist(const ScorerInput& input, const Filter& filter, int64_t k,
+                      std::span<const CsrView> proposals, float absent,
+                      const Runner& runner) const {
+  const auto room = [&](int64_t row) {
+    int64_t entries = row * k;
+    for (const CsrView& proposed : proposals) entries += proposed.indptr[row];
+    return entries;
+  };
+  Csr out;
+  out.cols = labels();
+  for (const CsrView& proposed : proposals) out.cols = std::max(out.cols, proposed.cols);
+  out.indptr.resize(input.sparse.rows + 1);
+  out.allocate(room(input.sparse.rows));
+  for_each_row(input, runner, [&](int64_t row, int64_t tile_row, Workspace& work) {
+    // Selecting clears the sums, so the proposals are scored first.
+    const float* sums = work.sums.data() + tile_row * blocks_ * kBlock;
+    work.proposed.clear();
+    for (const CsrView& proposed : proposals) {
+      for (int64_t at = proposed.begin(row); at < proposed.end(row); ++at) {
+        const int32_t label = proposed.indices[at], place = label < labels() ? place_of_[label] : -1;
+        const bool known = place >= 0 && filter.bounds[place] > -kInfinity;
+        work.proposed.emplace_back(0.0f, label, known ? sums[place] + intercepts_[place] : absent);
+      }
+    }
+    select(tile_row, filter, Ranking{k}, work);
+    if (!work.proposed.empty()) {
+      work.listed.reset(work.best.size() + work.proposed.size());
+      for (const Ranked& own : work.best) work.listed.insert(own.label()) = 0;
+      for (const Ranked& other : work.proposed) {
+        if (std::exchange(work.listed.insert(other.label()), 0) < 0) work.best.push_back(other);
+      }
+    }
+    int64_t at = room(row);
+    for (const Ranked& chosen : work.best) {
+      out.indices[at] = chosen.label();
+      out.data[at++] = chosen.score;
+    }
+    out.indptr[row + 1] = std::ssize(work.best);
+  });
+  out.close_gaps(room);
+  return out;
 }
 
 void Scorer::all(const ScorerInput& input, float* scores, const Runner& runner) const {
   for_each_row(input, runner, [&](int64_t row, int64_t tile_row, Workspace& work) {
     float* sums = work.sums.data() + tile_row * blocks_ * kBlock;
     for (int64_t place = 0; place < labels(); ++place) {
-      const bool active = bounds_[place] > -kInfinity;
       scores[row * labels() + label_at_[place]] =
-          active ? sums[place] + intercepts_[place] : kNever;
+          sums[place] + intercepts_[place];
     }
     std::fill_n(sums, blocks_ * kBlock, 0.0f);
   });

@@ -3,15 +3,12 @@
 
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 
+#include "ranking.hpp"
 #include "sparse.hpp"
 
 namespace lxc {
-
-// The score of a label that is not active. Finite, so that metrics accept it.
-constexpr float kNever = -1e30f;
 
 // Sparse features, then `width` dense ones (rows x width), which come from landmark models.
 struct ScorerInput {
@@ -20,38 +17,29 @@ struct ScorerInput {
   int64_t width = 0;
 };
 
-// A probability is the sigmoid of its score, which falls `steepness` (>= 1) times as fast below
-// the knot.
-struct Link {
-  float knot, steepness;
-
-  float logit(float score) const {
-    return score < knot ? knot + steepness * (score - knot) : score;
-  }
-};
-
-struct Ranking {
-  int64_t k;
-  std::optional<Link> link;  // to report probabilities in place of scores
-  float threshold;           // on what is reported
-};
-
 // Safe to call from many threads. A row's scores do not depend on the rows around it.
 class Scorer {
  public:
-  // `weights`: features x labels, in one or more bands of rows. Only `active` labels are ranked,
-  // and which are changes no score. With `boosts` (each >= 0), labels rank by
-  // log probability + boost.
-  Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts,
-         std::span<const bool> active, std::span<const float> boosts);
+  // `weights`: features x labels, in one or more bands of rows.
+  Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts);
   ~Scorer();
 
   int64_t features() const { return static_cast<int64_t>(lists_.size()); }
   int64_t labels() const { return static_cast<int64_t>(label_at_.size()); }
 
+  // The labels that may be ranked, in the form that the scan reads. It changes no score.
+  struct Filter {
+    std::vector<float> bounds;  // by place: the intercept, or minus infinity
+  };
+  Filter filter(std::span<const bool> allowed) const;
+
   // Fills rows x k, best first. Places left over hold -1 and 0.
-  void top(const ScorerInput& input, const Ranking& ranking, int32_t* ids, float* scores,
-           const Runner& runner) const;
+  void top(const ScorerInput& input, const Filter& filter, const Ranking& ranking, int32_t* ids,
+           float* scores, const Runner& runner) const;
+  // Each row's best k labels with their scores, best first, then the other labels in its row of
+  // each of `proposals`. Those that the filter rejects, or past the scorer's own, score `absent`.
+  Csr shortlist(const ScorerInput& input, const Filter& filter, int64_t k,
+                std::span<const CsrView> proposals, float absent, const Runner& runner) const;
   // Fills rows x labels.
   void all(const ScorerInput& input, float* scores, const Runner& runner) const;
 
@@ -67,18 +55,17 @@ class Scorer {
   };
   struct Workspace;
 
-  void index(const std::vector<CsrView>& weights, const std::vector<int32_t>& place_of);
+  void index(const std::vector<CsrView>& weights);
   template <class Finish>
   void for_each_row(const ScorerInput& input, const Runner& runner, const Finish& finish) const;
   void load_tile(const ScorerInput& input, int64_t begin, int64_t end, Workspace& work) const;
   void multiply_tile(int64_t rows, Workspace& work) const;
-  float starting_floor(int64_t row, int64_t k, Workspace& work) const;
-  void select(int64_t row, const Ranking& ranking, Workspace& work) const;
+  float starting_floor(int64_t row, const Filter& filter, const Ranking& ranking, Workspace& work) const;
+  void select(int64_t row, const Filter& filter, const Ranking& ranking, Workspace& work) const;
 
-  // Labels are placed by falling bound (intercept + boost). A block's first bound then covers the
-  // whole block.
-  std::vector<int32_t> label_at_;
-  std::vector<float> intercepts_, boosts_, bounds_, tops_;
+  // Labels are placed by falling intercept. A block's first, its top, then covers the whole block.
+  std::vector<int32_t> label_at_, place_of_;
+  std::vector<float> intercepts_, tops_;
   int64_t blocks_, tile_rows_;
   double work_per_feature_;
 

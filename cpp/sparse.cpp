@@ -1,6 +1,7 @@
 #include "sparse.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <utility>
 
@@ -88,23 +89,39 @@ Csr transpose(const CsrView& matrix, const Runner& runner) {
   return out;
 }
 
-void mark_hits(const CsrView& matrix, const int32_t* asked, int64_t k, bool* hits,
-               const Runner& runner) {
+void mark_hits(const CsrView& matrix, const CsrView& asked, bool* hits, const Runner& runner) {
   std::vector<char> taken(matrix.nnz());
-  parallel_for(runner, matrix.rows, 1 + (1 << 16) / (k + 1), [&](int64_t begin, int64_t end, int) {
+  const int64_t grain = 1 + (matrix.rows << 16) / (asked.nnz() + matrix.rows + 1);
+  parallel_for(runner, matrix.rows, grain, [&](int64_t begin, int64_t end, int) {
     for (int64_t row = begin; row < end; ++row) {
       const int32_t *first = matrix.indices + matrix.begin(row), *last = first + matrix.length(row);
       uint64_t filter = 0;  // most ids are absent, and this spares them the search
       for (const int32_t* id = first; id != last; ++id) filter |= uint64_t{1} << (*id & 63);
-      for (int64_t at = row * k; at < (row + 1) * k; ++at) {
+      for (int64_t at = asked.begin(row); at < asked.end(row); ++at) {
         hits[at] = false;
-        if (!(filter >> (asked[at] & 63) & 1)) continue;
-        const int32_t* found = std::lower_bound(first, last, asked[at]);
-        hits[at] = found != last && *found == asked[at] &&
+        if (!(filter >> (asked.indices[at] & 63) & 1)) continue;
+        const int32_t* found = std::lower_bound(first, last, asked.indices[at]);
+        hits[at] = found != last && *found == asked.indices[at] &&
                    !std::exchange(taken[found - matrix.indices], 1);
       }
     }
   });
+}
+
+std::vector<uint64_t> row_keys(const CsrView& matrix, const Runner& runner) {
+  std::vector<uint64_t> keys(matrix.rows);
+  parallel_for(runner, matrix.rows, 1024, [&](int64_t begin, int64_t end, int) {
+    for (int64_t row = begin; row < end; ++row) {
+      uint64_t key = 0;
+      for (int64_t at = matrix.begin(row); at < matrix.end(row); ++at) {
+        const uint64_t value = matrix.data ? std::bit_cast<uint32_t>(matrix.data[at]) : 0;
+        const uint64_t entry = (value << 32 | (matrix.indices[at] + 1u)) * 0xbf58476d1ce4e5b9;
+        key += (entry ^ entry >> 29) * 0x94d049bb133111eb;
+      }
+      keys[row] = key;
+    }
+  });
+  return keys;
 }
 
 Csr stack(std::vector<Csr>& chunks, int64_t cols) {

@@ -1,6 +1,7 @@
 // Compressed sparse rows: 64-bit offsets, 32-bit column ids, float values.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <stdexcept>
@@ -51,6 +52,21 @@ struct Csr {
   }
   // Sizes the entries for filling in place.
   void allocate(int64_t entries);
+  // For rows that were filled in place from room(row) on, with indptr[row + 1] holding each one's
+  // length: moves them together, and makes the lengths offsets.
+  template <class Room>
+  void close_gaps(const Room& room) {
+    for (int64_t row = 0; row < rows(); ++row) {
+      const int64_t to = indptr[row], count = indptr[row + 1];
+      if (const int64_t from = room(row); to != from) {
+        std::copy_n(indices.begin() + from, count, indices.begin() + to);
+        std::copy_n(data.begin() + from, count, data.begin() + to);
+      }
+      indptr[row + 1] += to;
+    }
+    indices.resize(indptr.back());
+    data.resize(indptr.back());
+  }
   void end_row() { indptr.push_back(static_cast<int64_t>(indices.size())); }
 };
 
@@ -66,10 +82,12 @@ void check_structure(const CsrView& matrix, int64_t stored);
 // The transpose, with ids in rising order.
 Csr transpose(const CsrView& matrix, const Runner& runner);
 
-// For each of `k` ids a row, writes whether the row has it. A repeat counts only the first time.
-// Each row's own ids must rise.
-void mark_hits(const CsrView& matrix, const int32_t* asked, int64_t k, bool* hits,
-               const Runner& runner);
+// For each id in a row of `asked`, writes whether the matrix's row has it. A repeat counts only the
+// first time. Each row's own ids must rise.
+void mark_hits(const CsrView& matrix, const CsrView& asked, bool* hits, const Runner& runner);
+
+// A hash of each row's ids, and of its values if the view has them.
+std::vector<uint64_t> row_keys(const CsrView& matrix, const Runner& runner);
 
 // The rows of all chunks, in order. Each chunk is freed once it is copied.
 Csr stack(std::vector<Csr>& chunks, int64_t cols);

@@ -277,7 +277,7 @@ void Tokeniser::add_bigrams(size_t words) {
   }
 }
 
-std::span<const Term> Tokeniser::split(const Text& text) {
+std::span<const Term> Tokeniser::read(const Text& text) {
   bytes_.clear();
   terms_.clear();
   if (text.width == 1) {
@@ -287,13 +287,18 @@ std::span<const Term> Tokeniser::split(const Text& text) {
   } else {
     fold(static_cast<const uint32_t*>(text.data), text.length);
   }
-  const Layout layout = drop_markup();
+  layout_ = drop_markup();
   end_ = bytes_.size();
   bytes_.append(kSlack, '\0');
   find_words();
   n_words_ = terms_.size();
   selected_ = false;
-  return make_terms(end_, layout);
+  return terms_;
+}
+
+std::span<const Term> Tokeniser::split(const Text& text) {
+  read(text);
+  return make_terms(end_, layout_);
 }
 
 std::span<const Term> Tokeniser::select(size_t first, size_t last, Layout layout) {
@@ -311,7 +316,7 @@ std::span<const Term> Tokeniser::select(size_t first, size_t last, Layout layout
 std::span<const Term> Tokeniser::make_terms(size_t text_end, Layout layout) {
   const size_t words = terms_.size();
   fade();
-  const WordRange title = find_title({bytes_.data(), text_end}, terms_, layout, rules_, use_);
+  const WordRange title = find_title({bytes_.data(), text_end}, terms_, layout, rules_, *use_);
   for (size_t i = title.first; i < title.last; ++i) {
     terms_[i].in_title = true;
     terms_[i].weight = rules_.title_weight;

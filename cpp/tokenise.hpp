@@ -50,6 +50,7 @@ struct Term {
 
 // A word's length in quarters. A script without spaces gives about four n-grams for each real word.
 inline size_t quarters_of(const Term& word) { return word.unspaced ? 1 : 4; }
+inline float length_of(const Term& word) { return static_cast<float>(quarters_of(word)) / 4; }
 
 // As in features/text.py. The defaults are the rules of format 1.
 struct TextRules {
@@ -83,7 +84,12 @@ enum class Layout {
 // One thread's tokeniser. Terms are UTF-8, normalised (NFKC) and case-folded.
 class Tokeniser {
  public:
-  Tokeniser(const TextRules& rules, const WordUse& use) : rules_(rules), use_(use) {}
+  Tokeniser(const TextRules& rules, const WordUse& use) : rules_(rules), use_(&use) {}
+  // One that can only read.
+  explicit Tokeniser(const TextRules& rules = {}) : rules_(rules) {}
+
+  // Returns the text's words alone, with no title marked.
+  std::span<const Term> read(const Text& text);
 
   // Returns the text's terms, which hold until the next split or select.
   std::span<const Term> split(const Text& text);
@@ -112,7 +118,8 @@ class Tokeniser {
   void add_bigrams(size_t words);
 
   TextRules rules_;
-  const WordUse& use_;
+  const WordUse* use_ = nullptr;
+  Layout layout_ = Layout::lines;
   std::string bytes_;  // the folded text, then the spellings of terms other than words
   size_t end_ = 0;     // of the folded text
   std::string run_, marked_up_;

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "evidence.hpp"
+#include "ranking.hpp"
 #include "sparse.hpp"
 
 namespace py = pybind11;
@@ -58,7 +60,7 @@ class CsrArg {
     const auto [rows, cols] = matrix.attr("shape").cast<std::pair<int64_t, int64_t>>();
     require(rows >= 0 && cols >= 0 && indptr_.size() == rows + 1,
             "malformed sparse matrix: indptr needs one entry more than there are rows");
-    view = {rows, cols, indptr_.data(), indices_.data(), data_.data()};
+    view = {rows, cols, indptr_.data(), indices_.data(), with_values ? data_.data() : nullptr};
     const auto stored = with_values ? data_.size() : py::array(matrix.attr("data")).size();
     check_structure(view, std::min(stored, indices_.size()));
   }
@@ -68,6 +70,32 @@ class CsrArg {
   Array<float> data_;
   Array<int32_t> indices_;
   Array<int64_t> indptr_;
+};
+
+// (labels, numbers, notes): the fields of landmarkxc.features.intake.Findings, the last two flat.
+inline py::tuple to_tuple(Findings&& found) {
+  return py::make_tuple(to_tuple(std::move(found.labels)), to_array(std::move(found.numbers)),
+                        to_array(std::move(found.notes)));
+}
+
+// (k, bend or None, threshold, boosts, their least, their most), for `labels` labels or more.
+class RankingArg {
+ public:
+  RankingArg(const py::tuple& fields, int64_t labels)
+      : value{fields[0].cast<int64_t>(), {}, fields[2].cast<float>()}, boosts_(fields[3]) {
+    require(value.k > 0, "k must be positive");
+    if (!fields[1].is_none()) {
+      const auto [knot, steepness] = fields[1].cast<std::pair<float, float>>();
+      value.link = Link{knot, steepness};
+    }
+    require(boosts_.size() == 0 || (value.link && boosts_.size() >= labels),
+            "each label needs a boost, and boosts need a link");
+    value.boosts = {span_of(boosts_), fields[4].cast<float>(), fields[5].cast<float>()};
+  }
+  Ranking value;
+
+ private:
+  Array<float> boosts_;
 };
 
 // A runner that lets Ctrl-C through and reports to `progress`, which the caller keeps alive.
@@ -87,6 +115,7 @@ auto without_gil(Call&& call) {
 
 void bind_landmarks(py::module_ module);
 void bind_parse(py::module_ module);
+void bind_rerank(py::module_ module);
 void bind_serve(py::module_ module);
 void bind_text(py::module_ module);
 void bind_train(py::module_ module);

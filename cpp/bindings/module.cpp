@@ -16,18 +16,33 @@ PYBIND11_MODULE(_core, module) {
     const CsrArg arg(matrix);
     return to_tuple(without_gil([&] { return lxc::transpose(arg.view, runner(threads)); }));
   });
+  module.def("row_keys", [](const py::object& matrix, bool by_values) {
+    const CsrArg arg(matrix, by_values);
+    return to_array(without_gil([&] { return lxc::row_keys(arg.view, runner(1)); }));
+  });
   module.def("hits", [](const py::object& matrix, const Array<int32_t>& asked) {
     const CsrArg arg(matrix, false);
     require(asked.ndim() == 2 && asked.shape(0) == arg.view.rows, "each row needs its own ids");
     const int64_t k = asked.shape(1);
     Array<bool> hits({arg.view.rows, k});
+    std::vector<int64_t> offsets(arg.view.rows + 1);
+    for (int64_t row = 0; row <= arg.view.rows; ++row) offsets[row] = row * k;
+    const lxc::CsrView ids{arg.view.rows, arg.view.cols, offsets.data(), asked.data()};
+    without_gil([&, out = hits.mutable_data()] { lxc::mark_hits(arg.view, ids, out, runner(1)); });
+    return hits;
+  });
+  module.def("entry_hits", [](const py::object& matrix, const py::object& asked, int threads) {
+    const CsrArg arg(matrix, false), ids(asked, false);
+    require(ids.view.rows == arg.view.rows, "each row needs its own ids");
+    Array<bool> hits(ids.view.nnz());
     without_gil([&, out = hits.mutable_data()] {
-      lxc::mark_hits(arg.view, asked.data(), k, out, runner(1));
+      lxc::mark_hits(arg.view, ids.view, out, runner(threads));
     });
     return hits;
   });
   bind_landmarks(module.def_submodule("landmarks"));
   bind_parse(module.def_submodule("parse"));
+  bind_rerank(module.def_submodule("rerank"));
   bind_serve(module.def_submodule("serve"));
   bind_text(module.def_submodule("text"));
   bind_train(module.def_submodule("train"));

@@ -63,38 +63,58 @@ py::list pairs(const py::tuple& labels, const Array<int32_t>& ids, const Array<f
   return rows;
 }
 
+void check_filter(const Scorer& scorer, const Scorer::Filter& filter) {
+  require(std::ssize(filter.bounds) == (scorer.labels() + kBlock - 1) / kBlock * kBlock,
+          "the filter belongs to another scorer");
+}
+
 void bind_scorer(py::module_& module) {
+  const py::class_<Scorer::Filter> opaque(module, "Filter");
   py::class_<Scorer>(module, "Scorer")
-      .def(py::init([](const std::vector<py::object>& bands, const Array<float>& intercepts,
-                       const Array<bool>& active, const Array<float>& boosts) {
+      .def(py::init([](const std::vector<py::object>& bands, const Array<float>& intercepts) {
         std::deque<CsrArg> held;
         std::vector<CsrView> views;
         for (const py::object& band : bands) {
           views.push_back(held.emplace_back(band).view);
           require(views.back().cols == intercepts.size(), "each label needs an intercept");
         }
-        require(active.size() == intercepts.size(), "each label must be active or not");
-        require(boosts.size() == 0 || boosts.size() == intercepts.size(),
-                "each label needs a boost");
-        return without_gil([&] {
-          return std::make_unique<Scorer>(views, span_of(intercepts), span_of(active),
-                                          span_of(boosts));
-        });
+        return without_gil([&] { return std::make_unique<Scorer>(views, span_of(intercepts)); });
       }))
+      .def("filter",
+           [](const Scorer& scorer, const Array<bool>& allowed) {
+             require(allowed.size() >= scorer.labels(), "each label must be allowed or not");
+             return scorer.filter(span_of(allowed));
+           })
       .def("top",
-           [](const Scorer& scorer, const py::object& X, const Dense& dense, int64_t k,
-              std::optional<std::pair<float, float>> bend, float threshold, int threads) {
-             require(k > 0, "k must be positive");
-             Ranking ranking{k, std::nullopt, threshold};
-             if (bend) ranking.link = Link{bend->first, bend->second};
+           [](const Scorer& scorer, const py::object& X, const Dense& dense,
+              const Scorer::Filter& filter, const py::tuple& how, int threads) {
+             check_filter(scorer, filter);
+             const RankingArg ranking(how, scorer.labels());
              const CsrArg x(X);
              const ScorerInput input = input_of(scorer, x, dense);
-             Array<int32_t> ids({x.view.rows, k});
-             Array<float> scores({x.view.rows, k});
+             Array<int32_t> ids({x.view.rows, ranking.value.k});
+             Array<float> scores({x.view.rows, ranking.value.k});
              without_gil([&, id = ids.mutable_data(), score = scores.mutable_data()] {
-               scorer.top(input, ranking, id, score, runner(threads));
+               scorer.top(input, filter, ranking.value, id, score, runner(threads));
              });
              return py::make_tuple(ids, scores);
+           })
+      .def("shortlist",
+           [](const Scorer& scorer, const py::object& X, const Dense& dense,
+              const Scorer::Filter& filter, int64_t k, const std::vector<py::object>& proposals,
+              float absent, int threads) {
+             check_filter(scorer, filter);
+             require(k > 0 && k <= scorer.labels(), "k must be from 1 to the number of labels");
+             const CsrArg x(X);
+             const ScorerInput input = input_of(scorer, x, dense);
+             std::deque<CsrArg> held;
+             std::vector<CsrView> views;
+             for (const py::object& proposed : proposals) {
+               views.push_back(held.emplace_back(proposed, false).view);
+               require(views.back().rows == x.view.rows, "each row needs its own proposals");
+             }
+             return to_tuple(without_gil(
+                 [&] { return scorer.shortlist(input, filter, k, views, absent, runner(threads)); }));
            })
       .def("all", [](const Scorer& scorer, const py::object& X, const Dense& dense, int threads) {
         const CsrArg x(X);

@@ -1,5 +1,5 @@
 #include "bindings/common.hpp"
-#include "featurise.hpp"
+#include "text_batch.hpp"
 
 namespace lxc::bindings {
 namespace {
@@ -30,30 +30,80 @@ TextRules rules_of(const py::handle rules) {
           .least_count = rules.attr("least_count").cast<float>()};
 }
 
+// (rows, lengths, findings, words, unknown words)
+py::tuple fields_of(TextRows&& rows) {
+  py::list found;
+  for (Findings& each : rows.found) found.append(to_tuple(std::move(each)));
+  return py::make_tuple(to_tuple(std::move(rows.featurised.rows)),
+                        to_array(std::move(rows.lengths)), found, rows.featurised.words,
+                        rows.featurised.unknown_words);
+}
+
+// Returns the texts' fields, and None or (owners, offsets, the passages' fields).
+py::tuple read_batch(const Featuriser& featuriser, const py::tuple& strings,
+                     const std::vector<const NameMatcher*>& matchers, bool for_training,
+                     std::pair<float, float> passages, int threads) {
+  const auto texts = texts_of(strings);
+  const auto [longest, passage] = passages;
+  require(longest == 0 || passage >= 1, "a passage needs a word");
+  require(std::count(matchers.begin(), matchers.end(), nullptr) == 0, "a matcher is missing");
+  const TextRequest request{matchers, for_training, longest, passage};
+  TextBatch batch =
+      without_gil([&] { return read_texts(featuriser, texts, request, runner(threads)); });
+  py::object cut = py::none();
+  if (!batch.owners.empty()) {
+    cut = py::make_tuple(to_array(std::move(batch.owners)), to_array(std::move(batch.offsets)),
+                         fields_of(std::move(batch.passages)));
+  }
+  return py::make_tuple(fields_of(std::move(batch.texts)), cut);
+}
+
 }  // namespace
 
 void bind_text(py::module_ module) {
-  module.def(
-      "count_terms", [](const py::tuple& strings, const py::object& given, int64_t min_count, int threads) {
-const TextRules rules = rules_of(given);
-        const auto texts = texts_of(strings);
-        Vocabulary found =
-            without_gil([&] { return count_terms(texts, rules, min_count, runner(threads)); });
-        return py::make_tuple(py::bytes(found.terms), to_array(std::move(found.counts)));
-      });
+  module.def("count_terms", [](const py::tuple& strings, const py::object& given, int64_t min_count,
+                               int threads) {
+    const TextRules rules = rules_of(given);
+    const auto texts = texts_of(strings);
+    Vocabulary found =
+        without_gil([&] { return count_terms(texts, rules, min_count, runner(threads)); });
+    return py::make_tuple(py::bytes(found.terms), to_array(std::move(found.counts)));
+  });
 
   py::class_<Featuriser>(module, "Featuriser")
-      .def(py::init([](std::string_view terms, const Array<float>& idf, float unknown_idf, const py::object& given) {
-const TextRules rules = rules_of(given);
-return without_gil([&] { return Featuriser(terms, span_of(idf), unknown_idf, rules); });
+      .def(py::init([](std::string_view terms, const Array<float>& idf, float unknown_idf,
+                       const py::object& given) {
+        const TextRules rules = rules_of(given);
+        return without_gil([&] { return Featuriser(terms, span_of(idf), unknown_idf, rules); });
       }))
-      .def("transform", [](const Featuriser& featuriser, const py::tuple& strings, bool sorted,
-                           int threads) {
-        const auto texts = texts_of(strings);
-        Featurised result =
-            without_gil([&] { return featuriser.transform(texts, sorted, runner(threads)); });
-        return py::make_tuple(to_tuple(std::move(result.rows)), result.words, result.unknown_words);
-      });
+      .def("read", &read_batch);
+
+  py::class_<NameMatcher>(module, "NameMatcher")
+      .def(py::init([](const py::tuple& strings, const Array<int32_t>& labels,
+                       const Array<uint8_t>& kinds, int64_t n_labels, int threads) {
+        const auto names = texts_of(strings);
+        const auto ids = span_of(labels);
+        require(ids.size() == names.size() && kinds.size() == labels.size() &&
+                    std::all_of(ids.begin(), ids.end(),
+                                [&](int32_t label) { return label >= 0 && label < n_labels; }),
+                "each name needs a label and a kind");
+        return without_gil(
+            [&] { return NameMatcher(names, ids, span_of(kinds), n_labels, runner(threads)); });
+      }));
+
+  module.def("words",
+             [](const py::tuple& strings, const py::object& rules, size_t first, size_t last) {
+               require(strings.size() == 1, "give one text");
+               Tokeniser tokeniser(rules_of(rules));
+               const auto words = tokeniser.read(texts_of(strings)[0]);
+               if (first >= last || last > words.size()) return py::bytes();
+               const char* start = tokeniser.spelling(words[first]).data();
+               const char* stop = start;
+               for (const Term& word : words.subspan(first, last - first)) {
+                 stop = std::max(stop, tokeniser.spelling(word).data() + word.size);
+               }
+               return py::bytes(start, stop - start);
+             });
 }
 
 }  // namespace lxc::bindings

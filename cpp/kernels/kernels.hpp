@@ -1,4 +1,4 @@
-// The vector loops of scoring, compiled once for each instruction set and chosen at run time.
+// The vector loops of scoring and rescoring, compiled once for each instruction set and chosen at run time.
 // kernels.cpp includes this file, so it must pull in no standard containers: their inline symbols
 // merge at link time, and link order would then decide which instruction set everyone gets.
 #pragma once
@@ -11,6 +11,9 @@ namespace lxc {
 constexpr int64_t kBlock = 32;
 // Rows that multiply_rows handles at once.
 constexpr int64_t kRowGroup = 6;
+
+// A sample for a network is its inputs, and then these.
+enum Sample { kOne, kStart, kTarget, kWeight, kSampleExtras };
 
 struct Kernels {
   const char* name;
@@ -30,6 +33,16 @@ struct Kernels {
   // k of the maxima reach, and seldom more; or minus infinity. Both counts are whole blocks.
   float (*floor_for)(const float* sums, const float* bounds, int64_t size, float* maxima,
                      int64_t groups, int64_t k);
+  // greater[i] = how many of the `count` keys exceed keys[i]. Both arrays hold whole blocks.
+  void (*count_greater)(const float* keys, int64_t count, float* greater);
+  // out[0, kBlock) = a network's outputs for the inputs planes[input * stride + (0, kBlock)].
+  // network.hpp has the layout of `weights`.
+  void (*rescore)(const float* weights, int64_t inputs, const float* planes, int64_t stride,
+                  float* out);
+  // Writes the gradient of the weighted log loss of `count` samples, which lie as `Sample` says.
+  // `scratch` holds count x (kBlock + 1) floats.
+  void (*gradient)(const float* weights, int64_t inputs, const float* samples, int64_t count,
+                   float* scratch, float* out);
 };
 
 // The kernels that this CPU can run, slowest first; null from the end of the list on.

@@ -29,6 +29,8 @@ class Context:
     """One positive float32 for each row, or None for all ones."""
     progress: Callable[[float], None] | None = None
     """Takes the finished share of the work, from 0 to 1."""
+    by_others: bool = False
+    """For a propagator: a landmark's weight on itself will be dropped, so use the others."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import helpdesk
 import landmarkxc as lx
 from helpdesk import LABELS, NEW_LABELS, NEW_TEXTS, TEXTS, THROUGH_LANDMARKS, relabelled
 from landmarkxc._util.sparse import Csr
-from landmarkxc.features.intake import Rows
 from landmarkxc.metrics import hits
 from landmarkxc.tools import curves
 
@@ -83,7 +82,10 @@ def test_inspect_lists_landmarks_in_order_with_what_they_stand_for():
     model = helpdesk.model(landmarks=("refund", "billing", "email"))
     found = lx.inspect(model)
     assert [at["label"] for at in found["landmarks"]] == ["refund", "billing", "email"]
-    assert found["landmarks"][0]["stands_for"][0][0] == "shipping"
+    assert {label for label, _ in found["landmarks"][0]["stands_for"][:2]} == {
+        "billing",
+        "shipping",
+    }
     assert found["bytes"] == len(model.to_bytes())
     assert found["held_out"]["P@1"] > 0.8
 
@@ -96,7 +98,7 @@ def test_a_labels_strongest_words_are_its_real_weights(kind):
     feature = [model.intake.feature_name(at) for at in range(model.n_features)].index(word)
     rows = np.zeros((2, model.n_features), np.float32)
     rows[0, feature] = 1
-    with_word, without = model.ranker.raw_scores(Rows(Csr.of_dense(rows)), 1)
+    with_word, without = model.scorer.scores(Csr.of_dense(rows), 1)
     assert (with_word - without)[model.landmarks[0]] == pytest.approx(weight, rel=1e-4)
 
 

@@ -6,7 +6,9 @@ from sklearn.linear_model import LogisticRegression
 import landmarkxc as lx
 from generated import embeddings, long_tail, precision
 from landmarkxc import _core
-from landmarkxc._util.sampling import split
+from landmarkxc._util.sampling import content_groups, folds, split
+from landmarkxc._util.sparse import Csr
+from landmarkxc.features.matrix import fit_scaling
 from landmarkxc.regress.ridge import Ridge
 from landmarkxc.training.flow import Settings, train
 from landmarkxc.training.presets import PRESETS
@@ -248,7 +250,8 @@ def test_the_final_model_has_seen_the_held_out_rows():
 
 def test_a_large_fit_redoes_only_the_labels_with_held_out_positives():
     X, Y = long_tail(52_000, n_labels=3000)
-    kept, held = split(X.shape[0], 0)
+    (held,) = folds(content_groups(fit_scaling(Csr.of(X), 1)[1], by_values=True), 200, 0)
+    kept = np.delete(np.arange(X.shape[0]), held)
     touched = Y[held].sum(axis=0) > 0
     assert 0.3 < touched.mean() < 0.9
 

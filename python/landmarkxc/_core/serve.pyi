@@ -1,23 +1,32 @@
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from landmarkxc._util.sparse import Array, CsrFields, CsrLike
 
 NEVER: float
 
+Ranking: TypeAlias = tuple[int, tuple[float, float] | None, float, Array, float, float]
+"""k, the link's bend, the threshold, then the labels' boosts with their least and their most."""
+
+class Filter: ...
+
 class Scorer:
-    def __init__(
-        self, bands: Sequence[CsrLike], intercepts: Array, active: Array, boosts: Array, /
-    ) -> None: ...
+    def __init__(self, bands: Sequence[CsrLike], intercepts: Array, /) -> None: ...
+    def filter(self, allowed: Array, /) -> Filter: ...
     def top(
+        self, X: CsrLike, dense: Array | None, among: Filter, how: Ranking, threads: int, /
+    ) -> tuple[Array, Array]: ...
+    def shortlist(
         self,
         X: CsrLike,
         dense: Array | None,
+        among: Filter,
         k: int,
-        bend: tuple[float, float] | None,
-        floor: float,
+        proposals: Sequence[CsrLike],
+        absent: float,
         threads: int,
         /,
-    ) -> tuple[Array, Array]: ...
+    ) -> CsrFields: ...
     def all(self, X: CsrLike, dense: Array | None, threads: int, /) -> Array: ...
 
 def pairs(

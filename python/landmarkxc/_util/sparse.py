@@ -55,6 +55,39 @@ class Csr(NamedTuple):
         shape = (len(indptr) - 1, self.shape[1])
         return Csr(self.data[entries], self.indices[entries], indptr - indptr[0], shape)
 
+    def take(self, rows: Array) -> Csr:
+        """Copy some rows."""
+        entries, indptr = self.entries_of(rows)
+        return Csr(self.data[entries], self.indices[entries], indptr, (len(rows), self.shape[1]))
+
+    def entries_of(self, rows: Array) -> tuple[Array, Array]:
+        """Return where these rows' entries lie, and the offsets of each row among them."""
+        starts = self.indptr[rows]
+        lengths = self.indptr[rows + 1] - starts
+        indptr = np.zeros(len(rows) + 1, np.int64)
+        np.cumsum(lengths, out=indptr[1:])
+        return np.arange(indptr[-1]) + (starts - indptr[:-1]).repeat(lengths), indptr
+
+    def lengths(self) -> Array:
+        """Return each row's number of entries."""
+        lengths: Array = self.indptr[1:] - self.indptr[:-1]
+        return lengths
+
+    def row_numbers(self) -> Array:
+        """Return each entry's row."""
+        return np.arange(self.shape[0]).repeat(self.lengths())
+
+    @classmethod
+    def stack(cls, bands: Sequence[Csr]) -> Csr:
+        """Join runs of rows."""
+        if len(bands) == 1:
+            return bands[0]
+        data, indices = (
+            np.concatenate(arrays) for arrays in zip(*(b[:2] for b in bands), strict=True)
+        )
+        indptr = np.cumsum(np.concatenate([[0], *(band.lengths() for band in bands)]))
+        return cls(data, indices, indptr, (len(indptr) - 1, bands[0].shape[1]))
+
     def to_scipy(self) -> csr_array:
         """View as a SciPy array."""
         from scipy.sparse import csr_array

@@ -31,7 +31,7 @@ _SETTINGS = frozenset(field.name for field in fields(Settings))
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """Base of `LandmarkClassifier` and `Tagger`. Its parameters are those of `Settings`."""
 
-    n_landmarks: int = Settings.n_landmarks
+    n_landmarks: int | None = Settings.n_landmarks
     landmarks: Sequence[Any] | None = Settings.landmarks
     score_func: Any = Settings.score_func
     diversity: float = Settings.diversity
@@ -46,6 +46,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     regressor_options: Options = None
     outlier_regressor_options: Options = None
     calibrate: bool = Settings.calibrate
+    rerank: bool = Settings.rerank
     require_gain: bool = Settings.require_gain
     max_loss: float | None = Settings.max_loss
     n_jobs: int | None = None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
@@ -24,14 +25,20 @@ _FEWEST_TAGS = 20  # behind the highest threshold on the precision curve
 _SPARE_CANDIDATES, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 14, 20, 200
 
 
+Rankers: TypeAlias = Ranker | Sequence[Ranker]
+
+
 class HeldOut:
-    """Scaled rows and their labels. Columns of `Y` past the model's are labels it never saw."""
+    """Rows in one or more folds, and all their labels. Each fold is ranked by its own ranker.
+
+    Columns of `Y` past the model's are labels that it never saw.
+    """
 
     def __init__(
-        self, rows: Rows, Y: csr_array, counts: Array, n_rows: int, n_threads: int
+        self, folds: Sequence[Rows], Y: csr_array, counts: Array, n_rows: int, n_threads: int
     ) -> None:
-        self.rows, self.Y, self.n_threads = rows, Y.sorted_indices(), n_threads
-        self.size = len(rows)
+        self.folds, self.Y, self.n_threads = folds, Y.sorted_indices(), n_threads
+        self.size: int = Y.shape[0]
         self._counts = np.pad(counts, (0, max(0, Y.shape[1] - len(counts))))
         self._n_rows = n_rows
         self._weights = metrics.inverse_propensity(self._counts, n_rows)
@@ -45,16 +52,19 @@ class HeldOut:
         """Check a caller's validation rows."""
         rows = model.rows(data, n_threads)
         truth = validation_labels(len(rows), Y, model.labels, model.n_labels)
-        return cls(rows, truth, model.label_counts, model.n_rows, n_threads)
+        return cls([rows], truth, model.label_counts, model.n_rows, n_threads)
 
-    def top(self, ranker: Ranker, k: int) -> tuple[TopK, Array]:
+    def top(self, rankers: Rankers, k: int) -> tuple[TopK, Array]:
         """Return the model's best `k` labels, and which are true."""
-        top = ranker.rank(self.rows, Cut(min(k, len(ranker.table))), self.n_threads)
+        each = [rankers] if isinstance(rankers, Ranker) else rankers
+        cut = Cut(min(k, len(each[0].table)))
+        pairs = zip(each, self.folds, strict=True)
+        top = TopK.stack([ranker.rank(rows, cut, self.n_threads) for ranker, rows in pairs])
         return top, _core.hits(self.Y, top.indices)
 
-    def gains(self, ranker: Ranker) -> Array:
+    def gains(self, rankers: Rankers) -> Array:
         """Return 2 x rows, whose means are the means of P@k and of PSP@k over k = 1, 3, 5."""
-        top, hits = self.top(ranker, 5)
+        top, hits = self.top(rankers, 5)
         return self.worth(top.indices, hits)
 
     def worth(self, labels: Array, hits: Array) -> Array:
@@ -63,9 +73,9 @@ class HeldOut:
         tail = hits * self._weights[labels] * weighted
         return np.stack([(hits * plain).sum(axis=1), tail.sum(axis=1)])
 
-    def metrics(self, ranker: Ranker) -> dict[str, float]:
+    def metrics(self, rankers: Rankers) -> dict[str, float]:
         """Return P@k, PSP@k and nDCG@k."""
-        return self._metrics(ranker.rank(self.rows, Cut(5), self.n_threads).indices)
+        return self._metrics(self.top(rankers, 5)[0].indices)
 
     def _metrics(self, top: Array) -> dict[str, float]:
         found = metrics.evaluate(self.Y, top, label_counts=self._counts, n_rows=self._n_rows)
@@ -77,9 +87,9 @@ class HeldOut:
         wanted = 2 * self.Y.nnz / self.size + _SPARE_CANDIDATES
         return int(np.clip(wanted, _FEWEST_CANDIDATES, _MOST_CANDIDATES))
 
-    def measured(self, ranker: Ranker, figures: Figures) -> Figures:
-        """Return `figures` with the metrics and thresholds that these rows decide."""
-        top, hits = self.top(ranker, self.depth())
+    def measured(self, top: TopK, figures: Figures) -> Figures:
+        """Return `figures` with the metrics and thresholds of a ranking of `depth` places."""
+        hits = _core.hits(self.Y, top.indices)
         found = replace(
             figures, held_out=self._metrics(top.indices[:, :5]), held_out_rows=self.size
         )

@@ -35,7 +35,7 @@ class Scaling:
 
     kind: ClassVar[str] = "features"
 
-    def rows(self, data: Any, n_threads: int) -> Rows:
+    def rows(self, data: Any, n_threads: int, names: object = None) -> Rows:
         """Check and scale a caller's matrix."""
         X = as_rows(data)
         if X.shape[1] != self.n_features:

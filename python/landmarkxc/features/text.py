@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -14,9 +15,18 @@ from landmarkxc import _core
 from landmarkxc._util.frozen import Frozen
 from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.errors import DataError
-from landmarkxc.features.intake import Rows
+from landmarkxc.features.intake import Findings, Passages, Rows
+from landmarkxc.features.names import MATCH_NUMBERS, NameIndex
+
+if TYPE_CHECKING:
+    from landmarkxc._core.text import TextFields
 
 _IDF_STEP = 1 / 8
+_WHOLE = (0, 0)  # asks the core for no passages
+# A passage is as long as the first of these quantiles of the training texts. A text is cut where it
+# is some times as long as the second, and would give a few passages.
+_USUAL_LENGTH, _LONG_LENGTH = 0.85, 0.99
+_FAR_LONGER, _FEWEST_PASSAGES, _SHORTEST_PASSAGE = 2.5, 4, 12
 # Terms seen once are dropped only where they would swamp memory.
 _MOST_TEXTS_FOR_SINGLES = 250_000
 
@@ -63,6 +73,8 @@ class Featuriser(Frozen):
     rare_idf: int
     """The cap on `idf`, and the weight of unknown terms in a row's length."""
     rules: TextRules
+    passages: tuple[int, int] | None = None
+    """The most words of a text that is scored whole, and the words of a longer one's passages."""
 
     kind: ClassVar[str] = "text"
 
@@ -87,13 +99,49 @@ class Featuriser(Frozen):
 
     def transform(self, texts: Iterable[str], n_threads: int = 1, *, sort: bool = False) -> Csr:
         """Return a row for each text, empty where no word is known. `sort` orders its ids."""
-        return Csr(*self._native.transform(as_texts(texts), sort, n_threads)[0])
+        return Csr(*self._native.read(as_texts(texts), [], sort, _WHOLE, n_threads)[0][0])
 
-    def rows(self, data: Any, n_threads: int = 1) -> Rows:
-        """Return the rows, with the number of words and of those that are unknown."""
-        fields, n_words, n_unknown = self._native.transform(as_texts(data), False, n_threads)
-        X = Csr(*fields)
-        return Rows(X, X.indptr[1:] == X.indptr[:-1], n_words, n_unknown)
+    def rows(
+        self,
+        data: Any,
+        n_threads: int = 1,
+        names: Mapping[str, NameIndex] = MappingProxyType({}),
+        *,
+        for_training: bool = False,
+    ) -> Rows:
+        """Return the rows, the matches of each index's names, and the passages of long texts.
+
+        Rows `for_training` have sorted ids, and their matches have only strengths.
+        """
+        texts = as_texts(data)
+        matchers = [index.matcher(n_threads) for index in names.values()]
+        whole, cut = self._native.read(
+            texts, matchers, for_training, self.passages or _WHOLE, n_threads
+        )
+
+        def shaped(fields: TextFields, texts: tuple[str, ...] | None, cut: Passages | None) -> Rows:
+            X, lengths, matches, n_words, n_unknown = fields
+            found = {
+                kind: Findings.of(each, len(MATCH_NUMBERS))
+                for kind, each in zip(names, matches, strict=True)
+            }
+            return Rows(Csr(*X), lengths, texts, found, cut, n_words, n_unknown)
+
+        return shaped(whole, texts, cut and Passages(cut[0], cut[1], shaped(cut[2], None, None)))
+
+    def with_passages(self, lengths: Array) -> Featuriser:
+        """Have texts far longer than those of these `lengths` scored by passages of a usual one."""
+        usual, long = np.quantile(lengths, [_USUAL_LENGTH, _LONG_LENGTH])
+        passage = max(round(usual), _SHORTEST_PASSAGE)
+        featuriser = replace(
+            self, passages=(max(round(_FAR_LONGER * long), _FEWEST_PASSAGES * passage), passage)
+        )
+        vars(featuriser)["_native"] = self._native
+        return featuriser
+
+    def stretch(self, text: str, first: int, last: int) -> str:
+        """Return a text's words from number `first` to before `last`, as they are matched."""
+        return _core.text.words((text,), self.rules, first, last).decode(errors="replace")
 
     def nothing(self) -> list[str]:
         """Return one empty text."""

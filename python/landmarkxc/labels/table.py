@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -12,6 +12,9 @@ import numpy as np
 from landmarkxc._util.frozen import Frozen
 from landmarkxc._util.sparse import Array
 from landmarkxc.errors import SettingError
+from landmarkxc.labels.vocabulary import Vocabulary
+
+_MOST_COMPARED = 2000  # labels, in the search for one that was misspelt
 
 
 class Status(IntEnum):
@@ -20,7 +23,7 @@ class Status(IntEnum):
     ACTIVE = 0
     RETIRED = 1
     UNTRAINED = 2
-    """It had no training row."""
+    """It had no training row, and is no concept of a vocabulary."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +43,13 @@ class LabelTable(Frozen):
     """Each former label's present one."""
     retired: tuple[str, ...] = ()
     """Every label that was retired, sorted, even if this model's data lacked it."""
+    language: str | None = None
+    """That of `names`, "" if the vocabulary stated none, and None without a vocabulary."""
+    translations: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The names in other languages."""
+    synonyms: dict[str, dict[int, tuple[str, ...]]] = field(default_factory=dict)
+    """By language, then by column."""
+    notations: tuple[str, ...] | None = None
 
     @classmethod
     def counted(cls, counts: Array, n_rows: int) -> LabelTable:
@@ -70,6 +80,57 @@ class LabelTable(Frozen):
         """The column of each present label."""
         return dict(zip(self.labels, range(len(self)), strict=True))
 
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """Every label as a concept, numbered by its column."""
+        names = {self.language or "": self.display, **self.translations}
+        return Vocabulary(self.labels, names, self.synonyms, self.notations, self.language or "")
+
+    @cached_property
+    def described(self) -> Array:
+        """Which labels have a name of any kind."""
+        marks = np.zeros(len(self), bool)
+        for names in filter(None, [self.names, *self.translations.values()]):
+            marks |= np.fromiter(map(bool, names), bool, len(self))
+        for lists in self.synonyms.values():
+            marks[list(lists)] = True
+        return marks
+
+    def names_in(self, language: str | None) -> tuple[str, ...]:
+        """Return each column's name in a language, or its display name where it has none there."""
+        chosen = self.vocabulary.shown_in(language).language if language else self.language
+        if chosen not in self.translations:
+            return self.display
+        if chosen not in self._names_in:
+            pairs = zip(self.translations[chosen], self.display, strict=True)
+            self._names_in[chosen] = tuple(name or shown for name, shown in pairs)
+        return self._names_in[chosen]
+
+    @cached_property
+    def _names_in(self) -> dict[str, tuple[str, ...]]:
+        return {}
+
+    @cached_property
+    def named(self) -> dict[str, list[int]]:
+        """The columns that have each preferred name, in any language."""
+        columns: dict[str, list[int]] = {}
+        for names in (self.display, *self.translations.values()):
+            for column, name in enumerate(names):
+                if name and column not in (known := columns.setdefault(name, [])):
+                    known.append(column)
+        return columns
+
+    def present(self, labels: Sequence[str]) -> list[str]:
+        """As `current`, for a data file's labels, which may also name a vocabulary's concepts."""
+        present = [self.current(label) for label in labels]
+        unknown = [label for label in present if label not in self.columns]
+        if self.language is None or not unknown:
+            return present
+        # The first label is sure to be found, and a file may have no other that is.
+        found = self.vocabulary.resolve([self.labels[0], *unknown])[1:]
+        ids = {label: self.labels[at] for label, at in zip(unknown, found, strict=True) if at >= 0}
+        return [ids.get(label, label) for label in present]
+
     def status_of(self, column: int) -> str:
         """Spell a column's status. Columns past the table's are a data file's own."""
         return Status(self.status[column]).name.lower() if column < len(self) else "unseen"
@@ -95,7 +156,7 @@ class LabelTable(Frozen):
         name = self.current(str(label))
         if name in self.columns:
             return self.columns[name]
-        shown = [column for column, text in enumerate(self.display) if text and text == name]
+        shown = self.named.get(name, [])
         if len(shown) == 1:
             return shown[0]
         if shown:
@@ -103,6 +164,8 @@ class LabelTable(Frozen):
             raise SettingError(f"several labels are shown as {name!r}; choose one of {choices}")
         from difflib import get_close_matches
 
-        near = get_close_matches(name, self.labels, n=3)
+        many = len(self) > _MOST_COMPARED
+        alike = [label for label in self.labels if not many or label[:3] == name[:3]]
+        near = get_close_matches(name[:100], alike[:_MOST_COMPARED], n=3)
         hint = f"; the nearest are {', '.join(map(repr, near))}" if near else ""
         raise SettingError(f"the model has no label {name!r}{hint}")

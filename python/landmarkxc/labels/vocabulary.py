@@ -75,6 +75,30 @@ class Vocabulary:
         others = {concept: each[1:] for concept, each in enumerate(names) if len(each) > 1}
         return cls(ids, {"": preferred}, {"": others})
 
+    def every_name(self, concept: int) -> list[str]:
+        """Return a concept's preferred names and synonyms, in all languages."""
+        names = [each[concept] for _, each in sorted(self.names.items()) if each[concept]]
+        return names + [
+            name for _, lists in sorted(self.synonyms.items()) for name in lists.get(concept, ())
+        ]
+
+    def subset(self, concepts: Sequence[int]) -> Vocabulary:
+        """Keep these concepts."""
+
+        def picked(column: Sequence[str]) -> tuple[str, ...]:
+            return tuple(column[concept] for concept in concepts)
+
+        return Vocabulary(
+            picked(self.ids),
+            {key: picked(names) for key, names in self.names.items()},
+            {
+                key: {at: lists[old] for at, old in enumerate(concepts) if old in lists}
+                for key, lists in self.synonyms.items()
+            },
+            self.notations and picked(self.notations),
+            self.language,
+        )
+
     def shown_in(self, language: str | None) -> Vocabulary:
         """Choose the language to show: by default, the one with most names, English on a tie.
 

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 # Added to a label's variance times the rows, so that an edge resting on a few rows is weak.
 _SHRINK = 1000.0
+# As many landmarks as the commonest labels that hold this share of the positives, but no more than
+# there are labels with enough rows to be predicted well. More add size and no accuracy.
+_COVERED, _LEARNABLE_ROWS = 0.9, 10
+_FEWEST, _MOST = 100, 50_000
 
 
 def select_landmarks(
@@ -58,3 +62,11 @@ def select_landmarks(
     # An edge to a landmark leaves the cut, is not won for it, and counts twice inside.
     penalty = 2 * (1 + diversity) * per_edge
     return _core.landmarks.lazy_greedy(Y, scales, gains, penalty, min(k, n_labels), n_threads)
+
+
+def suitable_count(counts: Array) -> int:
+    """Return how many landmarks the second stage should have, given each label's rows."""
+    falling = np.sort(counts)[::-1]
+    covering = int(np.searchsorted(np.cumsum(falling), _COVERED * falling.sum())) + 1
+    learnable = max(int(np.count_nonzero(counts >= _LEARNABLE_ROWS)), _FEWEST)
+    return min(covering, learnable, _MOST)

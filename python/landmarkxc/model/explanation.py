@@ -1,23 +1,27 @@
-"""Split a label's raw score into its intercept, features and landmarks."""
+"""Split a label's raw score into its features and each source of evidence."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from landmarkxc._util.resources import thread_count
-from landmarkxc._util.sparse import Array, row_entries, transposed
+from landmarkxc._util.sparse import Array, row_entries
 from landmarkxc.features.intake import Rows
-from landmarkxc.model.ranking import Cut
-
-if TYPE_CHECKING:
-    from landmarkxc.model.model import Model
+from landmarkxc.model import added
+from landmarkxc.model.cut import Cut
+from landmarkxc.model.model import Model
+from landmarkxc.model.ranking import UNHEARD
+from landmarkxc.model.second_stage import NO_LINEAR_SCORE
+from landmarkxc.model.sources import Context
+from landmarkxc.model.sources.names import Match, match_of
 
 _DENSE_CELLS = 2**22  # rows x labels scored at a time
+_ROUNDING = 1e-4  # a smaller remainder is no contribution
 
 
 @dataclass(frozen=True)
@@ -35,10 +39,17 @@ class Explanation:
     status: str
     """"active", "retired" or "untrained"."""
     intercept: float
+    """All that comes from neither features nor landmarks. `evidence` breaks it down."""
     features: list[tuple[str, float]]
     """Each word or feature with its contribution, the largest in size first."""
     landmarks: list[tuple[str, float]]
     """The same for landmarks. A non-linear model of the label itself has the label's name."""
+    evidence: dict[str, float]
+    """The label's own "baseline", then what each other source added, such as "names"."""
+    match: Match | None = None
+    """The label's name that the text holds, and where."""
+    neighbours: list[tuple[int | str, float]] = field(default_factory=list)
+    """The ids of the near training rows that have the label, with their cosines."""
 
 
 def explain(
@@ -56,74 +67,122 @@ def explain(
     return list(Explainer(model, labels, n_jobs).rows(data, k))
 
 
-def _by_size(parts: Iterable[tuple[str, float]]) -> list[tuple[str, float]]:
-    return sorted((part for part in parts if part[1]), key=lambda part: -abs(part[1]))
-
-
 class Explainer:
-    """Holds the weights by label, so that a stream of batches pays for that once."""
+    """Explains batch after batch."""
 
     def __init__(
         self, model: Model, labels: str | Iterable[str] | None, n_jobs: int | None = None
     ) -> None:
-        self._model, self._table = model, model.table
-        self._threads = thread_count(n_jobs)
+        self._model, self._threads = model, thread_count(n_jobs)
         labels = [labels] if isinstance(labels, str) else labels
-        self._asked = None if labels is None else [self._table.find(label) for label in labels]
-        self._weights = transposed(model.direct.matrix(), self._threads)
-        self._mixes = [
-            transposed(route.mix.matrix(), self._threads) for route in model.scorer.routes
-        ]
+        self._asked = None if labels is None else [model.table.find(label) for label in labels]
 
-    def rows(self, data: Any, k: int) -> Iterator[list[Explanation]]:
-        """Yield each row's explanations."""
-        rows = self._model.rows(data, self._threads)
-        step = max(1, _DENSE_CELLS // self._model.n_labels)
+    def rows(self, data: Any, k: int | Cut) -> Iterator[list[Explanation]]:
+        """Yield each row's explanations, for its best `k` tags or for those that a cut leaves."""
+        model = self._model
+        cut = k if isinstance(k, Cut) else Cut(min(k, model.n_labels))
+        rows = model.rows(data, self._threads)
+        step = max(1, _DENSE_CELLS // model.n_labels)
         for start in range(0, len(rows), step):
-            yield from self._block(rows.band(start, start + step), k)
+            band = rows if len(rows) <= step else rows.band(start, start + step)
+            top = model.ranker.rank(
+                band, cut if self._asked is None else Cut(model.n_labels), self._threads
+            )
+            block = _Block(model, band, self._threads)
+            for row, ranking in enumerate(top.indices):
+                columns = ranking[ranking >= 0].tolist() if self._asked is None else self._asked
+                yield block.explained(row, columns, ranking, top.scores[row])
 
-    def _block(self, rows: Rows, k: int) -> Iterator[list[Explanation]]:
-        model, X = self._model, rows.X
-        depth = min(k, model.n_labels) if self._asked is None else model.n_labels
-        top = model.ranker.rank(rows, Cut(depth), self._threads)
-        outputs = [route.outputs(X, self._threads) for route in model.scorer.routes]
-        for row, ranking in enumerate(top.indices):
-            columns = ranking[ranking >= 0].tolist() if self._asked is None else self._asked
-            features, found = row_entries(X, row), [output[row] for output in outputs]
-            yield [self._one(c, features, found, ranking, top.scores[row]) for c in columns]
 
-    def _one(
-        self,
-        column: int,
-        features: tuple[Array, Array],
-        outputs: list[Array],
-        ranking: Array,
-        scores: Array,
-    ) -> Explanation:
-        model, table = self._model, self._table
-        ids, weights = row_entries(self._weights, column)
-        shared, in_row, in_label = np.intersect1d(features[0], ids, True, return_indices=True)
-        products = features[1][in_row].astype(np.float64) * weights[in_label]
+class _Block:
+    """What the model made of a run of rows."""
 
-        through: Counter[int] = Counter()
-        for route, mix, output in zip(model.scorer.routes, self._mixes, outputs, strict=True):
-            sources, shares = row_entries(mix, column)
-            values = output[sources].astype(np.float64) * shares
-            through.update(dict(zip(route.labels[sources].tolist(), values.tolist(), strict=True)))
+    def __init__(self, model: Model, rows: Rows, n_threads: int) -> None:
+        self._model, self._rows, self._known = model, rows, model.known
+        self._raw = model.ranker.raw_scores(rows, n_threads)
+        self._routed = [route.outputs(rows.X, n_threads) for route in model.scorer.routes]
+        self._long = set() if rows.passages is None else set(rows.passages.owners.tolist())
+        self._lifted = model.added.scores(rows, model.link) if model.added.names else None
+        if (second := model.second_stage) is not None:
+            self._shortlist = model.ranker.shortlist(rows, n_threads)
+            self._shares = list(second.shares(second.evidence(self._shortlist, n_threads)))
 
-        intercept = float(model.direct.intercepts[column])
-        raw = intercept + float(products.sum()) + sum(through.values())
-        place = next(iter(np.flatnonzero(ranking == column).tolist()), None)
-        score = model.link.reported(raw) if place is None else float(scores[place])
-        terms = [model.intake.feature_name(feature) for feature in shared.tolist()]
-        return Explanation(
-            label=table.labels[column],
-            name=table.display[column],
-            score=score,
-            raw=raw,
-            rank=None if place is None else place + 1,
-            status=table.status_of(column),
-            intercept=intercept,
-            features=_by_size(zip(terms, products.tolist(), strict=True)),
-            landmarks=_by_size((table.labels[c], value) for c, value in through.items()),
-        )
+    def explained(
+        self, row: int, columns: list[int], ranking: Array, scores: Array
+    ) -> list[Explanation]:
+        model, table = self._model, self._model.table
+        features = model.direct.contributions(*row_entries(self._rows.X, row), columns)
+        routed = [
+            route.mix.contributions(np.arange(len(route.labels)), outputs[row], columns)
+            for route, outputs in zip(model.scorer.routes, self._routed, strict=True)
+        ]
+        explanations = []
+        for at, column in enumerate(columns):
+            through: Counter[str] = Counter()
+            for route, each in zip(model.scorer.routes, routed, strict=True):
+                through.update(
+                    {table.labels[route.labels[output]]: value for output, value in each[at]}
+                )
+            words = [(model.intake.feature_name(feature), value) for feature, value in features[at]]
+            more = self._second_stage(row, column)
+            baseline = UNHEARD if more is None else NO_LINEAR_SCORE
+            if table.counts[column]:
+                baseline = float(model.direct.intercepts[column])
+            more = more or {"evidence": [], "landmarks": []}
+            through.update(dict(more["landmarks"]))
+            raw, evidence = (
+                float(self._raw[row, column]),
+                {"baseline": baseline, **dict(more["evidence"])},
+            )
+            cause, match = self._cause_of_the_rest(row, column, raw)
+            rest = raw - sum(value for _, value in words) - through.total() - sum(evidence.values())
+            if abs(rest) > _ROUNDING:
+                evidence[cause] = evidence.get(cause, 0.0) + rest
+            else:
+                raw -= rest
+            place = next(iter(np.flatnonzero(ranking == column).tolist()), None)
+            explanations.append(
+                Explanation(
+                    label=table.labels[column],
+                    name=table.display[column],
+                    score=model.link.reported(raw) if place is None else float(scores[place]),
+                    raw=raw,
+                    rank=None if place is None else place + 1,
+                    status=table.status_of(column),
+                    intercept=sum(evidence.values()),
+                    features=_by_size(words),
+                    landmarks=_by_size(through.items()),
+                    evidence=evidence,
+                    match=match or more.get("match"),
+                    neighbours=more.get("neighbours", []),
+                )
+            )
+        return explanations
+
+    def _second_stage(self, row: int, column: int) -> dict[str, Any] | None:
+        """Gather what the sources say of a label, if it is one of the row's candidates."""
+        if self._model.second_stage is None:
+            return None
+        candidates = self._shortlist.candidates
+        places = np.flatnonzero(row_entries(candidates, row)[0] == column)
+        if not len(places):
+            return None
+        fields: dict[str, Any] = {"evidence": [], "landmarks": []}
+        for source, shares in self._shares:
+            share = float(shares[candidates.indptr[row] + places[0]])
+            own = source.explain(self._shortlist, row, column, share, self._known)
+            fields |= own | {"evidence": fields["evidence"] + own.get("evidence", [])}
+        return fields
+
+    def _cause_of_the_rest(self, row: int, column: int, raw: float) -> tuple[str, Match | None]:
+        """Name what decided a raw score, where the words and the sources did not."""
+        if self._lifted is not None:
+            labels, scores = row_entries(self._lifted, row)
+            if (scores[labels == column] >= raw).any():
+                index = self._model.added.index
+                return added.KIND, match_of(index, self._rows, added.KIND, row, column, self._known)
+        return "passages" if row in self._long else Context.kind, None
+
+
+def _by_size(contributions: Iterable[tuple[str, float]]) -> list[tuple[str, float]]:
+    return sorted((each for each in contributions if each[1]), key=lambda each: -abs(each[1]))

@@ -6,6 +6,7 @@ migration, and a sample in tests/model/samples.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import msgspec
@@ -17,18 +18,25 @@ from landmarkxc.features.matrix import Scaling
 from landmarkxc.features.text import Featuriser, TextRules
 from landmarkxc.labels.table import LabelTable, Status
 from landmarkxc.model import container
+from landmarkxc.model.added import AddedNames
 from landmarkxc.model.arrays import Reader, Writer, narrowest, require
 from landmarkxc.model.figures import Figures
 from landmarkxc.model.linear import LinearScorer, NonLinear, Route
 from landmarkxc.model.link import Link
 from landmarkxc.model.migrations import migrate
+from landmarkxc.model.network import Network, network_size
 from landmarkxc.model.parts import Parts
+from landmarkxc.model.second_stage import SecondStage
+from landmarkxc.model.sources import SOURCES, Context, Known
 
+_Positive = Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+_HEAVIEST = 1e6  # of a rescorer's weights, so that no score overflows
 _Factor = Annotated[float, msgspec.Meta(ge=1, le=1000)]
 
 
 class _Text(msgspec.Struct, tag="text"):
+    passages: tuple[_Positive, _Positive] | None
     rare_idf: Annotated[int, msgspec.Meta(ge=1, le=255)]
     rules: TextRules
 
@@ -54,14 +62,28 @@ class _Edits(msgspec.Struct):
     retired: list[str] = []
 
 
+class _SecondStage(msgspec.Struct):
+    leading: Annotated[int, msgspec.Meta(ge=1, le=10_000)]
+    sources: Annotated[list[str], msgspec.Meta(min_length=1, max_length=len(SOURCES))]
+
+
+class _Vocabulary(msgspec.Struct):
+    language: str
+    translations: dict[str, tuple[str, ...]]
+    synonyms: dict[str, list[tuple[int, tuple[str, ...]]]]
+    notations: tuple[str, ...] | None
+
+
 class _Manifest(msgspec.Struct):
     n_features: _Count
-    n_labels: Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
+    n_labels: _Positive
+    n_scored: _Positive
     n_rows: _Count
     calibrated: bool
     bend: tuple[Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)], _Factor]
     intake: _Text | _Matrix
     routes: list[_Route]
+    second_stage: _SecondStage | None
     settings: dict[str, Any]
     reading: dict[str, Any]
     figures: Figures
@@ -82,14 +104,21 @@ def encode(parts: Parts) -> bytes:
     for name, strings in (("labels.ids", table.ids), ("labels.names", table.names)):
         if strings is not None:
             out.json(name, strings)
+    if table.language is not None:
+        synonyms = {key: sorted(lists.items()) for key, lists in table.synonyms.items()}
+        described = _Vocabulary(table.language, table.translations, synonyms, table.notations)
+        out.json("labels.vocabulary", described)
+    parts.added.write(out)
     manifest = _Manifest(
         scorer.n_features,
+        len(table),
         scorer.n_labels,
         table.n_rows,
         parts.link.calibrated,
         parts.link.bend,
         _write_intake(out, parts.intake),
         [_write_route(out, f"routes.{at}", route) for at, route in enumerate(scorer.routes)],
+        _write_second_stage(out, parts.second_stage),
         parts.settings,
         parts.reading,
         parts.figures,
@@ -108,7 +137,9 @@ def decode(content: bytes) -> Parts:
         manifest = msgspec.convert(described, _Manifest)
     except msgspec.ValidationError as error:
         raise ModelFileError(f"it is inconsistent: manifest: {error}") from error
-    n_features, n_labels = manifest.n_features, manifest.n_labels
+    n_features, n_labels = manifest.n_features, manifest.n_scored
+    table = _read_table(stored, manifest)
+    require(n_labels <= len(table) and not table.counts[n_labels:].any(), "labels", "lack weights")
     landmarks = stored.ids("landmarks.labels", None, n_labels)
     require(len(set(landmarks.tolist())) == len(landmarks), "landmarks", "repeats a label")
     propagation = None
@@ -118,17 +149,26 @@ def decode(content: bytes) -> Parts:
         _read_route(stored, f"routes.{at}", route, n_features, n_labels)
         for at, route in enumerate(manifest.routes)
     )
+    intake = _read_intake(stored, manifest.intake, n_features)
+    known = Known(intake, n_features, table, landmarks, propagation)
     parts = Parts(
-        _read_intake(stored, manifest.intake, n_features),
+        intake,
         LinearScorer(stored.weights("weights", n_features, n_labels), routes),
         Link(manifest.calibrated, manifest.bend),
-        _read_table(stored, manifest),
+        table,
         manifest.figures,
         landmarks,
         propagation,
+        _read_second_stage(stored, manifest.second_stage, known),
+        AddedNames.read(stored, len(table)),
         manifest.settings,
         manifest.reading,
     )
+    by_text = intake.kind == "text" or not parts.added.names
+    require(by_text, "added.names", "need a model of text")
+    by_passages = isinstance(intake, Featuriser) and intake.passages
+    has_link = parts.link.calibrated or not (parts.second_stage or parts.added.names or by_passages)
+    require(has_link, "manifest", "has parts that need probabilities, and no link to them")
     require(not stored.arrays, next(iter(stored.arrays), ""), "belongs to no part")
     return parts
 
@@ -137,7 +177,7 @@ def _write_intake(out: Writer, intake: Intake) -> _Text | _Matrix:
     if isinstance(intake, Featuriser):
         out.arrays["terms.spellings"] = np.frombuffer(intake.terms, np.uint8)
         out.arrays["terms.idf"] = intake.idf
-        return _Text(intake.rare_idf, intake.rules)
+        return _Text(intake.passages, intake.rare_idf, intake.rules)
     assert isinstance(intake, Scaling)
     out.arrays["scaling.centres"] = intake.centres.astype(np.float64)
     out.arrays["scaling.factors"] = intake.factors.astype(np.float64)
@@ -150,7 +190,7 @@ def _read_intake(stored: Reader, entry: _Text | _Matrix, n_features: int) -> Int
         whole = terms.count(b"\n") == n_features and terms[-1:] in (b"", b"\n")
         require(whole, "terms.spellings", "has the wrong length")
         idf = stored.array("terms.idf", "u1", n_features)
-        return Featuriser(terms, idf, entry.rare_idf, entry.rules)
+        return Featuriser(terms, idf, entry.rare_idf, entry.rules, entry.passages)
     centres, factors = (stored.array(f"scaling.{name}", "f8") for name in ("centres", "factors"))
     require({len(centres), len(factors)} <= {0, n_features}, "scaling", "has the wrong length")
     return Scaling(n_features, centres, factors, entry.unit_rows, entry.power)
@@ -160,7 +200,7 @@ def _read_table(stored: Reader, manifest: _Manifest) -> LabelTable:
     n_labels = manifest.n_labels
     ids = stored.strings("labels.ids", n_labels)
     require(ids is None or len(set(ids)) == n_labels, "labels.ids", "repeats a label")
-    return LabelTable(
+    table = LabelTable(
         stored.ids("labels.counts", n_labels, manifest.n_rows + 1),
         manifest.n_rows,
         stored.ids("labels.status", n_labels, len(Status)).astype(np.uint8),
@@ -168,6 +208,45 @@ def _read_table(stored: Reader, manifest: _Manifest) -> LabelTable:
         stored.strings("labels.names", n_labels),
         manifest.edits.renamed,
     ).retiring(set(manifest.edits.retired))
+    if "labels.vocabulary" not in stored.arrays:
+        return table
+    entry: _Vocabulary = stored.json("labels.vocabulary", _Vocabulary)
+    columns = [table.names or (), *entry.translations.values(), *filter(None, [entry.notations])]
+    fits = entry.notations != () and all(len(column) == n_labels for column in columns)
+    fits &= all(0 <= at < n_labels for lists in entry.synonyms.values() for at, _ in lists)
+    require(fits, "labels.vocabulary", "does not fit the labels")
+    synonyms = {key: dict(lists) for key, lists in entry.synonyms.items()}
+    return replace(
+        table,
+        language=entry.language,
+        translations=entry.translations,
+        synonyms=synonyms,
+        notations=entry.notations,
+    )
+
+
+def _write_second_stage(out: Writer, second: SecondStage | None) -> _SecondStage | None:
+    if second is None:
+        return None
+    out.arrays["rescorer.weights"] = second.network.weights
+    for source in second.sources:
+        source.write(out, source.kind)
+    return _SecondStage(second.leading, [source.kind for source in second.sources])
+
+
+def _read_second_stage(
+    stored: Reader, entry: _SecondStage | None, known: Known
+) -> SecondStage | None:
+    if entry is None:
+        return None
+    kinds = entry.sources
+    sound = kinds[0] == Context.kind and len(SOURCES.keys() & kinds) == len(kinds)
+    require(sound, "second_stage", "has unknown or repeated sources")
+    sources = tuple(SOURCES[kind].read(stored, kind, known) for kind in kinds)
+    size = network_size(sum(len(source.prior) for source in sources))
+    weights = stored.array("rescorer.weights", "f4", size)
+    require(np.abs(weights).max() < _HEAVIEST, "rescorer.weights", "is out of range")
+    return SecondStage(entry.leading, sources, Network(weights))
 
 
 def _write_plugin(out: Writer, name: str, fitted: NonLinear) -> _Plugin:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from landmarkxc._util.frozen import Frozen
 from landmarkxc._util.sparse import NOTHING, Array, Csr
 from landmarkxc.contracts import Predictor
 from landmarkxc.errors import PluginError
+
+if TYPE_CHECKING:
+    from landmarkxc._core.serve import Ranking
 
 _BATCH_ROWS = 256  # rows in one call of a plugin's predictor
 _BAND_ENTRIES = 2**22  # dense outputs held at a time
@@ -26,6 +29,11 @@ class TopK(NamedTuple):
 
     indices: Array
     scores: Array
+
+    @classmethod
+    def stack(cls, bands: Sequence[tuple[Array, Array]]) -> TopK:
+        """Join runs of rows."""
+        return cls(*(bands[0] if len(bands) == 1 else map(np.vstack, zip(*bands, strict=True))))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,16 +80,34 @@ class Weights(Frozen):
 
     def outputs(self, X: Csr, n_threads: int) -> Array:
         """Return dense rows x outputs."""
-        return self._scorer.all(X, None, n_threads)
+        return self._scorer.native.all(X, None, n_threads)
+
+    def contributions(
+        self, inputs: Array, values: Array, outputs: list[int]
+    ) -> list[list[tuple[int, float]]]:
+        """For each of some outputs, list the inputs of one row that move it, and by how much."""
+        entries, offsets = self.values.entries_of(inputs)
+        found = []
+        ids = self.values.indices[entries]
+        for output in outputs:
+            own = np.flatnonzero(ids == output)
+            places = np.searchsorted(offsets, own, "right") - 1
+            step = 1.0 if self.steps is None or not len(own) else self.steps[output]
+            products = values[places].astype(float) * (self.values.data[entries[own]] * step)
+            found.append(list(zip(inputs[places].tolist(), products.tolist(), strict=True)))
+        return found
 
     def top(self, X: Csr, k: int, n_threads: int) -> TopK:
         """Return each row's `k` largest outputs."""
-        return TopK(*self._scorer.top(X, None, k, None, -np.inf, n_threads))
+        return self._scorer.top(X, self._every, (k, None, -np.inf, NOTHING, 0, 0), n_threads)
 
     @cached_property
-    def _scorer(self) -> _core.serve.Scorer:
-        every = np.ones(self.n_outputs, bool)
-        return _core.serve.Scorer([self.matrix()], self.intercepts, every, NOTHING)
+    def _scorer(self) -> LinearScorer:
+        return LinearScorer(replace(self))  # a copy, so that no cycle keeps the weights alive
+
+    @cached_property
+    def _every(self) -> _core.serve.Filter:
+        return self._scorer.native.filter(np.ones(self.n_outputs, bool))
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +203,47 @@ class LinearScorer(Frozen):
         )
         return LinearScorer(self.direct.keeping(features), routes)
 
-    def bands(self, X: Csr, n_threads: int) -> Iterator[tuple[Csr, Array | None]]:
+    @cached_property
+    def native(self) -> _core.serve.Scorer:
+        """The core's index of the weights."""
+        bands = [self.direct.matrix(), *(route.mix.matrix() for route in self.routes)]
+        return _core.serve.Scorer(bands, self.direct.intercepts)
+
+    def top(self, X: Csr, among: _core.serve.Filter, how: Ranking, n_threads: int) -> TopK:
+        """Return each row's best labels."""
+        return TopK.stack(
+            [self.native.top(*band, among, how, n_threads) for band in self._bands(X, n_threads)]
+        )
+
+    def shortlist(
+        self,
+        X: Csr,
+        among: _core.serve.Filter,
+        k: int,
+        proposals: Sequence[Csr],
+        absent: float,
+        n_threads: int,
+    ) -> Csr:
+        """Return each row's best `k` labels with their scores, in order, then those proposed.
+
+        A proposed label that is not `among` the scorer's has the score `absent`.
+        """
+        found, start, k = [], 0, min(k, self.n_labels)
+        for band, routed in self._bands(X, n_threads):
+            stop = start + band.shape[0]
+            own = proposals if band is X else [each.band(start, stop) for each in proposals]
+            found.append(
+                Csr(*self.native.shortlist(band, routed, among, k, own, absent, n_threads))
+            )
+            start = stop
+        return Csr.stack(found)
+
+    def scores(self, X: Csr, n_threads: int) -> Array:
+        """Return dense rows x labels."""
+        found = [self.native.all(*band, n_threads) for band in self._bands(X, n_threads)]
+        return found[0] if len(found) == 1 else np.vstack(found)
+
+    def _bands(self, X: Csr, n_threads: int) -> Iterator[tuple[Csr, Array | None]]:
         """Yield bands of rows with the routes' outputs, which are dense and so kept bounded."""
         if not self.routes or X.shape[0] == 0:
             width = sum(len(route.labels) for route in self.routes)

@@ -26,6 +26,11 @@ class Link:
         """Apply the bend and the sigmoid. A float32 array is overwritten."""
         return _core.serve.to_probabilities(raw_scores, *self.bend, n_threads)
 
+    def raw_scores(self, log_odds: Array) -> Array:
+        """Return the raw scores that are reported with these log-odds."""
+        knot, steepness = self.bend
+        return np.maximum(log_odds, knot + (log_odds - knot) / steepness).astype(np.float32)
+
     def reported(self, raw_score: float) -> float:
         """Return what `tag` shows for one raw score."""
         if not self.calibrated:

@@ -33,6 +33,7 @@ def _from_1(manifest: dict[str, Any], arrays: dict[str, Array]) -> None:
     if (text := manifest.pop("text")) is not None:
         intake = {
             "type": "text",
+            "passages": None,
             "rare_idf": text.pop("rare_idf"),
             "rules": text | _TEXT_RULES_OF_1,
         }
@@ -43,6 +44,8 @@ def _from_1(manifest: dict[str, Any], arrays: dict[str, Array]) -> None:
         "intake": intake,
         "routes": manifest.pop("terms"),
         "figures": manifest.pop("info"),
+        "n_scored": manifest["n_labels"],
+        "second_stage": None,
         "reading": {},
     }
 

@@ -23,6 +23,8 @@ from landmarkxc.model.linear import LinearScorer, TopK, Weights
 from landmarkxc.model.link import Link
 from landmarkxc.model.parts import Parts
 from landmarkxc.model.ranking import Cut, Ranker
+from landmarkxc.model.sources import Known
+from landmarkxc.model.steering import Choice, spelt_out
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,18 +107,29 @@ class Model(Parts):
         """What held-out rows showed: metrics, thresholds and the effect of pruning."""
         return self.figures.as_dict()
 
+    @property
+    def known(self) -> Known:
+        """The parts that sources of evidence may refer to."""
+        return Known(self.intake, self.n_features, self.table, self.landmarks, self.propagation)
+
+    def names_in(self, language: str | None) -> tuple[str, ...]:
+        """Return each column's name in one of the vocabulary's languages, "" where it has none."""
+        return self.table.names_in(language)
+
     @cached_property
     def ranker(self) -> Ranker:
         """The parts that rank rows."""
-        return Ranker(self.scorer, self.link, self.table)
+        return Ranker(self.scorer, self.link, self.table, self.second_stage, self.added)
 
     def rows(self, data: Any, n_jobs: int | None = None) -> Rows:
         """Turn texts, or a feature matrix, into the rows that `ranker` takes."""
-        return self.intake.rows(data, thread_count(n_jobs))
+        n_threads = thread_count(n_jobs)
+        rows = self.intake.rows(data, n_threads, self.ranker.names)
+        return rows if self.second_stage is None else self.second_stage.searched(rows, n_threads)
 
     def features(self, data: Any, n_jobs: int | None = None) -> Csr:
         """Return the scaled features that the weights apply to."""
-        return self.rows(data, n_jobs).X
+        return self.intake.rows(data, thread_count(n_jobs)).X
 
     def cutoff(
         self, threshold: float | str | None = None, precision: float | None = None
@@ -137,14 +150,21 @@ class Model(Parts):
         threshold: float | str | None = None,
         precision: float | None = None,
         tail_power: float = 0.0,
+        only: Choice = None,
+        exclude: Choice = None,
         n_jobs: int | None = None,
     ) -> TopK:
         """Return each row's best `k` labels that reach `threshold`; `k=None` sets no cap.
 
         `precision` chooses the threshold. With `tail_power`, labels rank by probability x inverse
-        propensity to that power, and the scores are still their probabilities.
+        propensity to that power, and the scores are still their probabilities. `only` and `exclude`
+        take labels, names, wildcards or files of them, and move no label's score.
         """
-        cut, n_threads = Cut(k, self.cutoff(threshold, precision), tail_power), thread_count(n_jobs)
+        chosen = spelt_out(self.table, only), spelt_out(self.table, exclude)
+        cut, n_threads = (
+            Cut(k, self.cutoff(threshold, precision), tail_power, *chosen),
+            thread_count(n_jobs),
+        )
         return self.ranker.rank(self.rows(data, n_threads), cut, n_threads)
 
     def tag(
@@ -156,15 +176,21 @@ class Model(Parts):
 
     def decision_function(self, data: Any, n_jobs: int | None = None) -> Array:
         """Return every raw score, as dense rows x labels. A label never predicted has -1e30."""
-        return self.ranker.raw_scores(self.rows(data, n_jobs), thread_count(n_jobs))
+        return self._raw_scores(self.rows(data, n_jobs), thread_count(n_jobs))
 
     def predict_proba(self, data: Any, n_jobs: int | None = None) -> Array:
         """Return every probability, dense. Without calibration, scores are clipped to [0, 1]."""
         rows, n_threads = self.rows(data, n_jobs), thread_count(n_jobs)
-        scores = self.ranker.raw_scores(rows, n_threads)
-        if rows.blank is not None:
-            scores[rows.blank] = _core.serve.NEVER
+        scores = self._raw_scores(rows, n_threads)
+        if (blank := self.ranker.blank(rows)) is not None:
+            scores[blank] = self.ranker.lifted(rows, np.full_like(scores, _core.serve.NEVER))[blank]
+            scores[:, ~self.active] = _core.serve.NEVER
         return self.link.probabilities(scores, n_threads) if self.calibrated else scores.clip(0, 1)
+
+    def _raw_scores(self, rows: Rows, n_threads: int) -> Array:
+        scores = self.ranker.raw_scores(rows, n_threads)
+        scores[:, ~self.active] = _core.serve.NEVER
+        return scores
 
     def probabilities(self, raw_scores: Array) -> Array:
         """Return what a calibrated model reports for these raw scores."""
@@ -176,9 +202,14 @@ class Model(Parts):
 
     def with_ranker(self, ranker: Ranker) -> Model:
         """Return this model with other weights. Features that they leave unused are forgotten."""
-        intake, stays = self.intake.keeping(ranker.scorer.used_features())
-        scorer = ranker.scorer if stays.all() else ranker.scorer.keeping(stays)
-        return replace(self, intake=intake, scorer=scorer, link=ranker.link)
+        scorer, second = ranker.scorer, ranker.second_stage
+        used = scorer.used_features()
+        for source in second.sources if second else ():
+            used |= source.used_features()
+        intake, stays = self.intake.keeping(used)
+        if not stays.all():
+            scorer, second = scorer.keeping(stays), second and second.keeping(stays)
+        return replace(self, intake=intake, scorer=scorer, link=ranker.link, second_stage=second)
 
     def save(self, path: PathLike) -> int:
         """Write the model file, which appears only when complete, and return its size."""

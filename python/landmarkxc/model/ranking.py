@@ -1,48 +1,69 @@
-"""From rows to tags: candidates, link, cut."""
+"""From rows to tags: candidates, evidence, rescoring, link, cut."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from landmarkxc import _core
 from landmarkxc._util.frozen import Frozen
 from landmarkxc._util.resources import require_memory
-from landmarkxc._util.sparse import NOTHING, Array
+from landmarkxc._util.sparse import NOTHING, Array, Csr
 from landmarkxc.errors import SettingError
 from landmarkxc.features.intake import Rows
+from landmarkxc.features.names import NameIndex
 from landmarkxc.labels.table import LabelTable
 from landmarkxc.metrics import inverse_propensity
+from landmarkxc.model import added, passages
+from landmarkxc.model.added import AddedNames
+from landmarkxc.model.cut import Cut as Cut
 from landmarkxc.model.linear import LinearScorer, TopK
 from landmarkxc.model.link import Link
+from landmarkxc.model.second_stage import SecondStage
+from landmarkxc.model.sources import Shortlist
+from landmarkxc.model.steering import allowed_labels
 
+if TYPE_CHECKING:
+    from landmarkxc._core.serve import Ranking
+
+UNHEARD = -30.0
+"""The raw score of a concept that had no training row, in a row where nothing speaks for it."""
 _FIRST_WIDTH = 32  # places tried first where only a threshold limits the tags
+_BAND_ROWS = 2048  # whose evidence stays in the cache
+_BELOW = np.float32(1e-3)  # how far the best of the other labels is kept below the last candidate
+_REMEMBERED = 64  # sets of allowed labels, and tail powers
 
 
-@dataclass(frozen=True)
-class Cut:
-    """Which of a row's ranked labels are its tags."""
+class _Allowed(NamedTuple):
+    marks: Array
+    among: _core.serve.Filter
+    n_scored: int
+    """How many of them the linear scorer ranks."""
+    concepts: Array
+    """Those of the rest that were asked for by name, and so are listed even without evidence."""
 
-    k: int | None = 5
-    """None sets no cap."""
-    threshold: float | None = None
-    tail_power: float = 0.0
-    """Labels rank by probability x inverse propensity to this power."""
 
-    def __post_init__(self) -> None:
-        k, threshold, power = self.k, self.threshold, self.tail_power
-        if threshold is not None and (not isinstance(threshold, Real) or math.isnan(threshold)):
-            raise SettingError(f"threshold must be a number or 'best', not {threshold!r}")
-        if k is None and threshold is None:
-            raise SettingError("k=None needs a threshold")
-        if k is not None and (not isinstance(k, int | Integral) or k < 1):
-            raise SettingError(f"k must be a positive integer, not {k!r}")
-        if not isinstance(power, float | Real) or not 0 <= power <= 100:
-            raise SettingError(f"tail_power must be from 0 to 100, not {power!r}")
+class _Rescored(NamedTuple):
+    """Rows' candidates with their final raw scores. Every other label lies below them."""
+
+    rows: Rows
+    candidates: Csr
+    next_best: Array
+    """For each row, a linear score that no other label exceeds."""
+
+    def shifts(self) -> Array:
+        """Return what is added to the other labels' linear scores."""
+        lowest = np.full(len(self.rows), np.inf, np.float32)
+        filled = self.candidates.lengths() > 0
+        starts = self.candidates.indptr[:-1][filled]
+        lowest[filled] = np.minimum.reduceat(self.candidates.data, starts)
+        shifts: Array = np.minimum(lowest - _BELOW - self.next_best, 0)
+        return shifts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,32 +73,163 @@ class Ranker(Frozen):
     scorer: LinearScorer
     link: Link
     table: LabelTable
+    second_stage: SecondStage | None = None
+    added: AddedNames = field(default_factory=AddedNames)
+
+    @cached_property
+    def names(self) -> dict[str, NameIndex]:
+        """What the featuriser should match, by the source that reads the matches."""
+        sources = self.second_stage.sources if self.second_stage else ()
+        indexes = {source.kind: source.names for source in sources if source.names is not None}
+        return indexes | ({added.KIND: self.added.index} if self.added.names else {})
+
+    def rescaled(self, factor: float, shift: float) -> Ranker:
+        """Scale and shift the scores of the last stage."""
+        if (second := self.second_stage) is None:
+            return replace(self, scorer=self.scorer.rescaled(factor, shift))
+        network = second.network.rescaled(factor, shift)
+        return replace(self, second_stage=replace(second, network=network))
 
     def rank(self, rows: Rows, cut: Cut, n_threads: int) -> TopK:
         """Return each row's tags."""
         if cut.k is None:
             return self._uncapped(rows, cut, n_threads)
-        size = 8 * cut.k * max(len(rows), 1)
-        require_memory(size, f"the top {cut.k:,} of every row", "lower k")
-        candidates = self._native(cut.tail_power)
-        link = self.link.bend if self.link.calibrated else None
-        floor = -math.inf if cut.threshold is None else cut.threshold
-        found = [
-            candidates.top(X, routed, cut.k, link, floor, n_threads)
-            for X, routed in self.scorer.bands(rows.X, n_threads)
-        ]
-        top = TopK(*(found[0] if len(found) == 1 else map(np.vstack, zip(*found, strict=True))))
-        if rows.blank is not None and rows.blank.any():
-            top.indices[rows.blank], top.scores[rows.blank] = -1, 0
+        if (size := 8 * cut.k * max(len(rows), 1)) > 2**20:
+            require_memory(size, f"the top {cut.k:,} of every row", "lower k")
+        allowed, how = self._allowed(cut.only, cut.exclude), self._ranking(cut, cut.k)
+        top = self._top(rows, allowed, how, n_threads)
+        if rows.passages is not None and self.link.calibrated:
+            owners = rows.passages.owners
+            whole = self._cut(self._pooled(rows, n_threads), allowed, how, n_threads)
+            top.indices[owners], top.scores[owners] = whole
+        if (blank := self.blank(rows)) is not None:
+            top.indices[blank], top.scores[blank] = -1, 0
+        if self.added.names:
+            self._lift(top, self.added.scores(rows, self.link), allowed, how)
         return top
 
     def raw_scores(self, rows: Rows, n_threads: int) -> Array:
-        """Return dense rows x labels. A label that is never a tag has -1e30."""
+        """Return dense rows x labels, as if every label were active."""
         size = 4 * len(rows) * len(self.table)
         require_memory(size, "a score for every row and label", "use predict_topk")
-        scorer = self._native(0.0)
-        found = [scorer.all(*band, n_threads) for band in self.scorer.bands(rows.X, n_threads)]
-        return found[0] if len(found) == 1 else np.vstack(found)
+        linear = self.scorer.scores(rows.X, n_threads)
+        scores = linear
+        if linear.shape[1] < len(self.table):
+            scores = np.empty((len(rows), len(self.table)), np.float32)
+            scores[:, : linear.shape[1]] = linear
+
+        def settle(places: Array, rescored: _Rescored) -> None:
+            scores[places, : linear.shape[1]] = linear[places] + rescored.shifts()[:, None]
+            scores[places[:, None], self._untrained] = UNHEARD
+            candidates = rescored.candidates
+            scores[places[candidates.row_numbers()], candidates.indices] = candidates.data
+
+        if rows.passages is not None and scores is linear:
+            linear = linear.copy()  # as both stages shift it
+        scores[:, self._untrained] = UNHEARD
+        if self.second_stage is not None:
+            for start, band in _bands(rows):
+                settle(np.arange(start, start + len(band)), self._rescored(band, n_threads))
+        if rows.passages is not None:
+            settle(rows.passages.owners, self._pooled(rows, n_threads))
+        return self.lifted(rows, scores)
+
+    def lifted(self, rows: Rows, scores: Array) -> Array:
+        """Raise dense raw scores, in place, where an added name matched."""
+        if self.added.names:
+            lifted = self.added.scores(rows, self.link)
+            places = lifted.row_numbers(), lifted.indices
+            scores[places] = np.maximum(scores[places], lifted.data)
+        return scores
+
+    def blank(self, rows: Rows) -> Array | None:
+        """Mark the texts in which nothing is known, if there are any. They get no tags."""
+        if rows.lengths is None or not (blank := rows.X.lengths() == 0).any():
+            return None
+        for source in self.second_stage.sources if self.second_stage else ():
+            if (proposed := source.propose(rows, 1)) is not None:
+                blank &= proposed.lengths() == 0
+        return np.asarray(blank)
+
+    def shortlist(self, rows: Rows, n_threads: int) -> Shortlist:
+        """Return the second stage's candidates. Retired labels are among them, to inform others."""
+        assert self.second_stage is not None
+        return self.second_stage.shortlist(self.scorer, self._trained, rows, n_threads)
+
+    def _top(self, rows: Rows, allowed: _Allowed, how: Ranking, n_threads: int) -> TopK:
+        if self.second_stage is None:
+            return self.scorer.top(rows.X, allowed.among, how, n_threads)
+        rescored = (self._rescored(band, n_threads) for _, band in _bands(rows))
+        return TopK.stack([self._cut(band, allowed, how, n_threads) for band in rescored])
+
+    def _rescored(self, rows: Rows, n_threads: int) -> _Rescored:
+        second, shortlist = self.second_stage, self.shortlist(rows, n_threads)
+        assert second is not None
+        scores = second.network.scores(second.evidence(shortlist, n_threads), n_threads)
+        candidates = shortlist.candidates
+        n_leading = min(second.leading, self._n_trained)
+        last = np.minimum(candidates.indptr[:-1] + n_leading, candidates.indptr[1:]) - 1
+        next_best = candidates.data[last] if len(scores) else np.zeros(len(rows), np.float32)
+        return _Rescored(rows, candidates._replace(data=scores), next_best)
+
+    def _pooled(self, rows: Rows, n_threads: int) -> _Rescored:
+        """Score the long texts by their passages."""
+        assert rows.passages is not None
+        owners, offsets, pieces = rows.passages
+        how = self._ranking(Cut(), passages.TAGS_OF_A_PASSAGE)
+        top = self._top(pieces, self._everything, how, n_threads)
+        if (blank := self.blank(pieces)) is not None:
+            top.indices[blank] = -1
+        log_odds = passages.pooled(top, offsets, len(self.table))
+        whole = Rows(rows.X.take(owners))
+        best = self.scorer.top(
+            whole.X, self._trained, (1, None, -math.inf, NOTHING, 0, 0), n_threads
+        )
+        candidates = log_odds._replace(data=self.link.raw_scores(log_odds.data))
+        return _Rescored(whole, candidates, best.scores[:, 0])
+
+    def _cut(self, rescored: _Rescored, allowed: _Allowed, how: Ranking, n_threads: int) -> TopK:
+        """Take the best allowed candidates, and the best other labels where those are too few."""
+        top = TopK(*_core.rerank.cut(rescored.candidates, allowed.marks, how, n_threads))
+        k, _, threshold = how[:3]
+        last = min(k, allowed.n_scored + len(allowed.concepts)) - 1
+        if last < 0 or not (short := top.indices[:, last] < 0).any():
+            return top
+        shifts = rescored.shifts()
+        if threshold > 0:
+            short &= self.link.probabilities(rescored.next_best + shifts) >= threshold
+        if len(rows := np.flatnonzero(short)):
+            X = rescored.rows.X if len(rows) == len(short) else rescored.rows.X.take(rows)
+            concepts = allowed.concepts[:k]
+            offsets = np.arange(len(rows) + 1) * len(concepts)
+            listed = np.tile(concepts, len(rows))
+            proposals = [Csr(listed, listed, offsets, (len(rows), len(self.table)))]
+            others = self.scorer.shortlist(X, allowed.among, k, proposals, UNHEARD, n_threads)
+            scored = self.table.counts[others.indices] > 0
+            others.data[scored] += shifts[rows].repeat(others.lengths())[scored]
+            _core.rerank.extend(*top, rows, others, how, n_threads)
+        return top
+
+    def _lift(self, top: TopK, lifted: Csr, allowed: _Allowed, how: Ranking) -> None:
+        """Merge labels with raw scores of their own into the tags. Each keeps its higher score."""
+        k, _, threshold, boosts = how[:4]
+        chances = self.link.probabilities(lifted.data)
+        kept = allowed.marks[lifted.indices] & (chances >= threshold)
+        if not kept.any():
+            return
+        owners = lifted.row_numbers()[kept]
+        rows = np.unique(owners)
+        given = top.indices[rows] >= 0
+        owners = np.concatenate([rows[np.nonzero(given)[0]], owners])
+        labels = np.concatenate([top.indices[rows][given], lifted.indices[kept]])
+        chances = np.concatenate([top.scores[rows][given], chances[kept]])
+        order = np.lexsort((-chances * np.exp(boosts[labels] if len(boosts) else 0.0), owners))
+        _, first = np.unique((owners * len(self.table) + labels)[order], return_index=True)
+        order = order[np.sort(first)]
+        places = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
+        order, places = order[places < k], places[places < k]
+        top.indices[owners[order], places] = labels[order]
+        top.scores[owners[order], places] = chances[order]
 
     def _uncapped(self, rows: Rows, cut: Cut, n_threads: int) -> TopK:
         """Widen k until no row fills it."""
@@ -89,28 +241,66 @@ class Ranker(Frozen):
                 return TopK(top.indices[:, :width], top.scores[:, :width])
             k = min(4 * k, len(self.table))
 
+    def _ranking(self, cut: Cut, k: int) -> Ranking:
+        bend = self.link.bend if self.link.calibrated else None
+        threshold = -math.inf if cut.threshold is None else cut.threshold
+        if not cut.tail_power:
+            return k, bend, threshold, NOTHING, 0, 0
+        if bend is None:
+            raise SettingError("tail_power needs probabilities; train with calibrate=True")
+        if (boosts := self._memory.get(cut.tail_power)) is None:
+            each = (cut.tail_power * self._log_propensity_weights).astype(np.float32)
+            boosts = self._remember(cut.tail_power, (each, float(each.min()), float(each.max())))
+        return k, bend, threshold, boosts[0], boosts[1], boosts[2]
+
+    def _allowed(self, only: tuple[str, ...] | None, exclude: tuple[str, ...] | None) -> _Allowed:
+        allowed: _Allowed | None = self._memory.get((only, exclude))
+        if allowed is None:
+            marks = allowed_labels(self.table, only, exclude)
+            asked = self._untrained[marks[self._untrained] & (only is not None)]
+            allowed = self._among(marks)._replace(concepts=asked)
+            self._remember((only, exclude), allowed)
+        return allowed
+
+    def _among(self, marks: Array) -> _Allowed:
+        scored = marks & (self.table.counts > 0)
+        among = self.scorer.native.filter(scored)
+        return _Allowed(marks, among, int(np.count_nonzero(scored)), self._untrained[:0])
+
+    def _remember(self, key: object, value: Any) -> Any:
+        if len(self._memory) >= _REMEMBERED:
+            self._memory.clear()
+        self._memory[key] = value
+        return value
+
     @cached_property
-    def _natives(self) -> dict[float, _core.serve.Scorer]:
+    def _memory(self) -> dict[object, Any]:
         return {}
 
-    def _native(self, tail_power: float) -> _core.serve.Scorer:
-        if (native := self._natives.get(tail_power)) is None:
-            direct = self.scorer.direct
-            native = _core.serve.Scorer(
-                [direct.matrix(), *(route.mix.matrix() for route in self.scorer.routes)],
-                direct.intercepts,
-                self.table.active,
-                self._boosts(tail_power) if tail_power else NOTHING,
-            )
-            if len(self._natives) > 1:
-                self._natives.clear()
-            self._natives[tail_power] = native
-        return native
+    @cached_property
+    def _everything(self) -> _Allowed:
+        return self._among(np.ones(len(self.table), bool))
 
-    def _boosts(self, tail_power: float) -> Array:
-        if not self.link.calibrated:
-            raise SettingError("tail_power needs probabilities; train with calibrate=True")
-        boosts: Array = tail_power * np.log(
-            inverse_propensity(self.table.counts, self.table.n_rows)
-        )
-        return boosts
+    @property
+    def _trained(self) -> _core.serve.Filter:
+        return self._everything.among
+
+    @property
+    def _n_trained(self) -> int:
+        return self._everything.n_scored
+
+    @cached_property
+    def _untrained(self) -> Array:
+        return np.flatnonzero(self.table.counts == 0).astype(np.int32)
+
+    @cached_property
+    def _log_propensity_weights(self) -> Array:
+        return np.asarray(np.log(inverse_propensity(self.table.counts, self.table.n_rows)))
+
+
+def _bands(rows: Rows) -> Iterator[tuple[int, Rows]]:
+    if len(rows) <= _BAND_ROWS:
+        yield 0, rows
+        return
+    for start in range(0, len(rows), _BAND_ROWS):
+        yield start, rows.band(start, start + _BAND_ROWS)

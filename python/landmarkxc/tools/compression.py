@@ -15,7 +15,7 @@ from landmarkxc.errors import SettingError
 from landmarkxc.evaluation.heldout import HeldOut
 from landmarkxc.model import Model
 from landmarkxc.training import pop
-from landmarkxc.training.calibrate import fit_level
+from landmarkxc.training.calibrate import fit_level, raw_top
 from landmarkxc.training.pop import Pruner, Pruning
 
 
@@ -67,7 +67,7 @@ class _Job:
         self.before = held.metrics(model.ranker)
 
     def within_loss(self, max_loss: float) -> Model:
-        setting = pop.search(self.model.ranker, self.held, max_loss)
+        setting = pop.search([self.model.ranker], self.held, max_loss)
         gains = self.held.gains(self.model.ranker), self.held.gains(self.pruner.apply(setting))
         notes = {"max_loss": float(max_loss)}
         if not pop.enough_rows(self.held, max_loss):
@@ -117,8 +117,8 @@ class _Job:
         if setting is not None:
             ranker = self.pruner.apply(setting)
             if ranker.link.calibrated:
-                ranker = fit_level(ranker, self.held).apply(ranker)
-            figures = self.held.measured(ranker, figures)
+                ranker = fit_level(raw_top([ranker], self.held), self.held).apply(ranker)
+            figures = self.held.measured(self.held.top(ranker, self.held.depth())[0], figures)
             result, after = result.with_ranker(ranker), figures.held_out
         record = (setting or Pruning())._asdict() | notes
         record |= {

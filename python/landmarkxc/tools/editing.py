@@ -1,26 +1,56 @@
-"""Rename and retire labels. No weight is touched, so every other score stays bit for bit."""
+"""Add, rename and retire labels. No weight is touched, so every other score stays bit for bit."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from landmarkxc.errors import SettingError
+from landmarkxc.labels.concepts import with_concepts
+from landmarkxc.labels.table import Status
+from landmarkxc.labels.vocabulary import Vocabulary
+from landmarkxc.model.added import AddedNames
+from landmarkxc.model.sources import Names
 
 if TYPE_CHECKING:
     from landmarkxc.model import Model
 
 
 def edit(
-    model: Model, *, rename: Mapping[str, str] | None = None, retire: str | Iterable[str] = ()
+    model: Model,
+    *,
+    rename: Mapping[str, str] | None = None,
+    retire: str | Iterable[str] = (),
+    add: Mapping[str, Any] | None = None,
+    vocabulary: Any = None,
 ) -> Model:
     """Return a model with labels renamed (`{old: new}`) and retired.
 
     All changes apply at once, and name labels as `model` does. A retired label is never predicted;
     if it is a landmark, it still informs the others.
+
+    `add` maps ids to a name or a list of names. A new id becomes a label, and a known one gains
+    synonyms. `vocabulary` does the same for each of its concepts. A label is then a tag where a
+    text holds one of those names.
     """
+    if vocabulary is not None:
+        concepts = Vocabulary.of(vocabulary)
+        # The first is sure to be found, and the model may have none of the concepts yet.
+        model = _with_concepts(
+            model, concepts, concepts.resolve([concepts.ids[0], *model.table.labels])[1:]
+        )
+    if add:
+        concepts = Vocabulary.of(add)
+        if "" in (names := concepts.names[""]):
+            raise SettingError(f"{concepts.ids[names.index('')]!r} needs a name to be found by")
+        numbers = {model.table.current(label): at for at, label in enumerate(concepts.ids)}
+        model = _with_concepts(
+            model, concepts, [numbers.get(label, -1) for label in model.table.labels]
+        )
     table = model.table
     labels = list(table.labels)
     wanted: dict[int, str] = {}
@@ -49,7 +79,74 @@ def edit(
     return replace(model, table=edited.retiring(retired))
 
 
+def _with_concepts(model: Model, vocabulary: Vocabulary, known: list[int]) -> Model:
+    """`known` has the concept of each of the model's labels, or -1."""
+    if model.intake.kind != "text" or not model.calibrated:
+        raise SettingError("names can be added only to a calibrated model of text")
+    old, present = model.table, np.array(known)
+    more = np.setdiff1d(np.arange(len(vocabulary)), present)
+    table = with_concepts(old, vocabulary, np.where(old.described, -1, present), more)
+    matched = {
+        pair
+        for index in model.ranker.names.values()
+        for pair in zip(index.labels.tolist(), index.names, strict=True)
+    }
+    pairs = [
+        (column, name)
+        for column, concept in enumerate([*known, *more.tolist()])
+        if concept >= 0
+        for name in vocabulary.every_name(concept)
+        # A trained label is found by its preferred name already: that was one of its examples.
+        if (column, name) not in matched
+        and not (table.counts[column] and name == old.display[column])
+    ]
+    status = table.status.copy()
+    named = np.array([column for column, _ in pairs], int)
+    status[named[status[named] == Status.UNTRAINED]] = Status.ACTIVE
+    table = replace(table, status=status).retiring(set(old.retired))
+    return replace(model, table=table, added=model.added.adding(pairs))
+
+
+def carried_vocabulary(old: Model, labels: Collection[str]) -> Vocabulary | None:
+    """Return the vocabulary for `old`'s successor, whose training data has these labels.
+
+    A name that was added to `old` is a synonym there if its label now has rows to learn from.
+    """
+    table = old.table
+    if table.language is None:
+        return None
+    is_concept = table.described.copy()
+    names = old.ranker.names.get(Names.kind)
+    n_trained_with = names.n_labels if names else old.scorer.n_labels
+    synonyms = {key: dict(lists) for key, lists in table.synonyms.items()}
+    for column, name in zip(old.added.labels.tolist(), old.added.names, strict=True):
+        if table.labels[column] not in labels:
+            is_concept[column] &= column < n_trained_with
+        elif name not in table.vocabulary.every_name(column):
+            own = synonyms.setdefault(table.language, {})
+            own[column] = (*own.get(column, ()), name)
+    kept = replace(table.vocabulary, synonyms=synonyms).subset(np.flatnonzero(is_concept).tolist())
+    return kept if not set(kept.ids).isdisjoint(labels) else None
+
+
 def with_edits_of(old: Model, model: Model) -> Model:
     """Give `old`'s edits to a model that was trained on data under `old`'s present table."""
+
+    def is_trained(label: str) -> bool:
+        return label in model.table.columns and model.table.counts[model.table.columns[label]] > 0
+
+    pairs = zip(old.added.labels.tolist(), old.added.names, old.added.company.tolist(), strict=True)
+    waiting = [each for each in pairs if not is_trained(old.table.labels[each[0]])]
+    if waiting and model.intake.kind == "text" and model.calibrated:
+        concepts = old.table.vocabulary.subset(sorted({column for column, _, _ in waiting}))
+        numbers = dict(zip(concepts.ids, range(len(concepts)), strict=True))
+        model = _with_concepts(
+            model, concepts, [numbers.get(label, -1) for label in model.table.labels]
+        )
+        columns, names, company = zip(*waiting, strict=True)
+        moved = [model.table.columns[old.table.labels[column]] for column in columns]
+        model = replace(
+            model, added=AddedNames(names, np.array(moved, np.int32), np.array(company, np.uint8))
+        )
     table = replace(model.table, renamed=old.table.renamed)
     return replace(model, table=table.retiring(set(old.table.retired)))

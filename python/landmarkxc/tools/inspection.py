@@ -27,6 +27,7 @@ def inspect(model: Model, label: str | None = None, *, top: int | None = 10) -> 
     if label is not None:
         return _one_label(model, table, table.find(label), top)
     sizes = model.part_sizes()
+    sources = [source.kind for source in model.second_stage.sources] if model.second_stage else []
     return {
         "checksum": model.checksum,
         "input": model.intake.kind,
@@ -35,7 +36,10 @@ def inspect(model: Model, label: str | None = None, *, top: int | None = 10) -> 
         "labels": model.n_labels,
         "active_labels": int(np.count_nonzero(model.active)),
         "calibrated": model.calibrated,
-        "scores_through_landmarks": bool(model.scorer.routes),
+        "scores_through_landmarks": bool(model.scorer.routes) or "landmarks" in sources,
+        "second_stage": sources,
+        "untrained_labels": int(np.count_nonzero(model.active & (model.label_counts == 0))),
+        "added_names": len(model.added.names),
         "threshold": model.info.get("threshold"),
         "bytes": sum(sizes.values()),
         "sizes": sizes,
@@ -78,6 +82,14 @@ def _landmarks(model: Model, table: LabelTable, top: int | None) -> list[dict[st
 
 
 def _one_label(model: Model, table: LabelTable, column: int, top: int | None) -> dict[str, Any]:
+    if column >= model.scorer.n_labels:  # a concept, which only its names can find
+        nothing: dict[str, Any] = {
+            "landmark": False,
+            "linear": True,
+            "features": [],
+            "landmarks": [],
+        }
+        return _describe(model, table, column) | nothing
     weights = model.direct.matrix().to_scipy()[:, [column]]
     linear = True
     for route in model.scorer.routes:

@@ -6,7 +6,7 @@ import math
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import product
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -24,8 +24,9 @@ from landmarkxc.features.text import as_texts
 from landmarkxc.labels.parse import as_labels, check_rows
 from landmarkxc.model import Model
 from landmarkxc.registry import REGRESSORS
+from landmarkxc.training import presets
+from landmarkxc.training.corpus import moved_columns
 from landmarkxc.training.flow import Settings, train, train_text
-from landmarkxc.training.presets import PRESETS
 
 METRICS = ("P", "PSP")
 PAPER_GRID = (1.0, 0.0, 1e-3, 1e-2, 0.1, 10.0, 100.0, 1e3)
@@ -63,6 +64,7 @@ def tune(
     metric: str = "P",
     labels: Sequence[str] | None = None,
     label_names: Mapping[str, str] | None = None,
+    vocabulary: Any = None,
     n_jobs: int | None = None,
     progress: Callable[[str, float], None] | None = None,
     **settings: Any,
@@ -79,14 +81,12 @@ def tune(
         raise SettingError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
     require_positive("time_budget", time_budget)
     run, default_preset, default_folds = SEARCHES[search]
-    if (preset := preset or default_preset) not in PRESETS:
-        raise SettingError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
-    data = _Data.of(X, Y, labels, label_names, thread_count(n_jobs))
+    data = _Data.of(X, Y, labels, label_names, vocabulary, thread_count(n_jobs))
     known = {field.name for field in fields(Settings)}
     if unknown := settings.keys() - known:
         raise SettingError(f"{min(unknown)!r} is not a setting")
 
-    start = {**PRESETS[preset], **settings}
+    start = presets.preset(preset or default_preset, is_text=data.is_text) | settings
     seed = Settings(**start).random_state
     held_rows = _held_rows(data.Y, default_folds if folds is None else folds, seed)
     if search == "quick" and folds is None:
@@ -105,20 +105,23 @@ class _Data:
     Y: Any
     labels: Sequence[Any] | None
     label_names: Mapping[str, str] | None
+    vocabulary: Any
     n_threads: int
 
     @classmethod
-    def of(cls, X: Any, Y: Any, labels: Any, label_names: Any, n_threads: int) -> _Data:
+    def of(
+        cls, X: Any, Y: Any, labels: Any, label_names: Any, vocabulary: Any, n_threads: int
+    ) -> _Data:
         if len(getattr(X, "shape", ())) < 2:
             X = as_texts(X)
         if not (isinstance(X, tuple) and X and isinstance(X[0], str)) or isinstance(X, Csr):
-            if label_names:
+            if label_names or vocabulary is not None:
                 raise SettingError("label names are evidence for texts, and X holds features")
             X = as_rows(X)
             X = X.to_scipy() if isinstance(X, Csr) else X
         Y, classes = as_labels(Y, labels)
         check_rows(len(X) if isinstance(X, tuple) else X.shape[0], Y, "training")
-        return cls(X, Y, labels if classes is None else classes, label_names, n_threads)
+        return cls(X, Y, labels if classes is None else classes, label_names, vocabulary, n_threads)
 
     @property
     def is_text(self) -> bool:
@@ -126,12 +129,12 @@ class _Data:
 
     def subset(self, rows: Array) -> _Data:
         X = tuple(self.X[row] for row in rows) if self.is_text else self.X[rows]
-        return _Data(X, self.Y[rows], self.labels, self.label_names, self.n_threads)
+        return replace(self, X=X, Y=self.Y[rows])
 
     def train(self, keywords: dict[str, Any], **options: Any) -> Model:
         options |= {"labels": self.labels, "n_jobs": self.n_threads}
         if self.is_text:
-            options |= {"label_names": self.label_names}
+            options |= {"label_names": self.label_names, "vocabulary": self.vocabulary}
             return train_text(self.X, self.Y, Settings(**keywords), **options).model
         return train(self.X, self.Y, Settings(**keywords), **options).model
 
@@ -175,7 +178,12 @@ class _Fold:
         keywords = self._study.start | changes | {"max_loss": None}
         model = self._fit.train(keywords, cache=self._cache)
         self.regressors = model.figures.regressors
-        held = HeldOut.of(model, self._held.X, self._held.Y, self._held.n_threads)
+        Y = self._held.Y
+        if self._held.vocabulary is not None:  # its labels may be names
+            labels = self._held.labels or range(Y.shape[1])
+            named = model.table.present([str(label) for label in labels])
+            Y = moved_columns(Y, np.array([model.table.columns[x] for x in named]), model.n_labels)
+        held = HeldOut.of(model, self._held.X, Y, self._held.n_threads)
         return np.asarray(held.gains(model.ranker)[self._study.metric])
 
 

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from landmarkxc import _core
+from landmarkxc._util.linalg import spans
 from landmarkxc._util.sparse import Array
 from landmarkxc.evaluation.heldout import HeldOut
+from landmarkxc.features.intake import Rows
+from landmarkxc.model.added import AddedNames
+from landmarkxc.model.linear import TopK
 from landmarkxc.model.link import SLOPE, Link
 from landmarkxc.model.ranking import Ranker
 from landmarkxc.training.combine import Blend
@@ -51,22 +56,31 @@ class Calibration:
         return replace(blend.ranker(a.clip(min=_LEAST_SLOPE), beta, c), link=Link(calibrated=True))
 
 
-def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
-    """Fit on each row's best candidates, shrunk toward leaving their order unchanged."""
-    top, hits = held.top(blend.ranker(), held.depth())
+def fit_calibration(blends: Sequence[Blend], held: HeldOut) -> Calibration:
+    """Fit on each row's best candidates, shrunk toward leaving their order unchanged.
+
+    There is one blend for each of the folds.
+    """
+    top, hits = held.top([blend.ranker() for blend in blends], held.depth())
     found = top.indices >= 0
     if not found.any():
         return Calibration()
-    logs = np.log1p(blend.counts)[top.indices[found]]
+    labels = np.split(top.indices, np.cumsum([len(rows) for rows in held.folds[:-1]], dtype=int))
+    counts = np.vstack([blend.counts[own] for blend, own in zip(blends, labels, strict=True)])[
+        found
+    ]
+    logs = np.log1p(counts)
     centre, spread = float(logs.mean()), max(float(logs.std()), _LEAST_SPREAD)
     low, high = (np.quantile(logs, _SEEN) - centre) / spread
     frame = Calibration(centre=centre, spread=spread, limits=(low, high))
-    powers = np.vander(frame.standardised(blend.counts), 3, increasing=True)
-    powers = powers[top.indices[found]]
+    powers = np.vander(frame.standardised(counts), 3, increasing=True)
 
-    extra = _extra_scores(blend, held, top.indices)[found] if blend.extra else 0.0
+    extra: Array | float = 0.0
+    if blends[0].extra:
+        folds = zip(blends, held.folds, labels, strict=True)
+        extra = np.vstack([_extra_scores(*fold, held.n_threads) for fold in folds])[found]
     blocks = [powers * (top.scores[found] - extra)[:, None], powers]
-    if blend.extra:
+    if blends[0].extra:
         blocks.append(powers[:, :2] * np.asarray(extra)[:, None])
     curves = (frame.a, frame.c, frame.beta)
     prior, stiffness = [], []
@@ -81,13 +95,13 @@ def fit_calibration(blend: Blend, held: HeldOut) -> Calibration:
     return replace(frame, a=tuple(fitted[:n]), c=tuple(fitted[n : 2 * n]), beta=beta)
 
 
-def extra_pays(blend: Blend, held: HeldOut) -> bool:
+def extra_pays(blends: Sequence[Blend], held: HeldOut) -> bool:
     """Tell whether (H - F_S) Z raises mean P@k by over half a standard error."""
-    with_it, without = (
-        held.gains(fit_calibration(option, held).apply(option))[0]
-        for option in (blend, replace(blend, extra=()))
-    )
-    gains = with_it - without
+
+    def precision(option: Sequence[Blend]) -> Array:
+        return np.asarray(held.gains(list(map(fit_calibration(option, held).apply, option)))[0])
+
+    gains = precision(blends) - precision([replace(blend, extra=()) for blend in blends])
     return bool(gains.mean() > gains.std() / np.sqrt(held.size) / 2)
 
 
@@ -101,16 +115,23 @@ class Level:
 
     def apply(self, ranker: Ranker) -> Ranker:
         """Fold the line into the weights."""
-        scorer = ranker.scorer.rescaled(self.factor, self.shift)
-        return replace(ranker, scorer=scorer, link=replace(ranker.link, bend=self.bend))
+        return replace(ranker.rescaled(self.factor, self.shift), link=Link(True, self.bend))
+
+    def probabilities(self, top: TopK) -> TopK:
+        """Turn a ranking's raw scores into what the levelled model reports."""
+        scores = Link(True, self.bend).probabilities(
+            np.float32(self.factor) * top.scores + np.float32(self.shift)
+        )
+        return TopK(top.indices, scores * (top.indices >= 0))
 
 
-def fit_level(ranker: Ranker, held: HeldOut) -> Level:
-    """Make the top five probabilities right. It comes after pruning, which lowers scores.
+def fit_level(top: TopK, held: HeldOut) -> Level:
+    """Make a ranking's top five probabilities right, given its raw scores. It follows pruning.
 
     The first evidence for a label raises its odds more than further evidence does, hence the bend.
     """
-    top, hits = held.top(replace(ranker, link=Link()), 5)
+    top = TopK(top.indices[:, :5], top.scores[:, :5])
+    hits = _core.hits(held.Y, top.indices)
     scores, hits = top.scores[top.indices >= 0].astype(np.float64), hits[top.indices >= 0]
     prior, stiffness = _LEVEL_PRIOR, _LEVEL_FIRMNESS
     best, least = Level(), np.inf
@@ -128,13 +149,17 @@ def fit_level(ranker: Ranker, held: HeldOut) -> Level:
     return best
 
 
-def _extra_scores(blend: Blend, held: HeldOut, labels: Array) -> Array:
+def raw_top(rankers: Sequence[Ranker], held: HeldOut) -> TopK:
+    """Return the held-out rows' likely labels with their raw scores."""
+    bare = [replace(ranker, link=Link(), added=AddedNames()) for ranker in rankers]
+    return held.top(bare, held.depth())[0]
+
+
+def _extra_scores(blend: Blend, rows: Rows, labels: Array, n_threads: int) -> Array:
     """Return (H - F_S) Z at each row's `labels`."""
-    empty = blend.direct.rescaled(0.0)
-    ranker = replace(blend, direct=empty, own=()).ranker()
-    size = max(1, _BLOCK_ENTRIES // len(blend.counts))
+    scorer = replace(blend, direct=blend.direct.rescaled(0.0), own=()).ranker().scorer
     bands = []
-    for start in range(0, held.size, size):
-        scores = ranker.raw_scores(held.rows.band(start, start + size), held.n_threads)
-        bands.append(np.take_along_axis(scores, labels[start : start + size], axis=1))
+    for span in spans(len(rows), max(1, _BLOCK_ENTRIES // scorer.n_labels)):
+        scores = scorer.scores(rows.X.band(span.start, span.stop), n_threads)
+        bands.append(np.take_along_axis(scores, labels[span], axis=1))
     return np.vstack(bands)

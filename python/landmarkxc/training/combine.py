@@ -29,8 +29,12 @@ class Blend:
     direct: Weights
     own: tuple[Route, ...]
     extra: tuple[Route, ...]
-    counts: Array
-    n_rows: int
+    table: LabelTable
+
+    @property
+    def counts(self) -> Array:
+        """The training rows of each label that has weights."""
+        return self.table.counts[: self.direct.n_outputs]
 
     def ranker(
         self, a: Array | float = 1.0, beta: Array | float = 1.0, c: Array | float = 0.0
@@ -44,7 +48,7 @@ class Blend:
                     mix = Weights.of(routes[key].mix.values.to_scipy() + mix.values.to_scipy())
                 routes[key] = replace(route, mix=mix)
         scorer = LinearScorer(self.direct.rescaled(a, c), tuple(routes.values()))
-        return Ranker(scorer, Link(), LabelTable.counted(self.counts, self.n_rows))
+        return Ranker(scorer, Link(), self.table)
 
 
 def combine(
@@ -54,14 +58,13 @@ def combine(
     landmarks: Array,
     mapping: csr_array | NonLinear | None,
     n_features: int,
-    counts: Array,
-    n_rows: int,
+    table: LabelTable,
+    n_labels: int,
 ) -> Blend:
     """`direct` is F, whose sorted labels include the landmarks. `landmark` is H, unless H = F_S.
 
     A label that F does not cover takes F_S Z in its place, so that only H Z remains for it.
     """
-    n_labels = len(counts)
     weights = Weights.of(csr_array((n_features, n_labels), dtype=np.float32))
 
     def propagated(fitted: Fitted, factors: Array) -> Route:
@@ -82,7 +85,7 @@ def combine(
     ones = np.ones(n_labels, np.float32)
     if direct is None:
         assert landmark is not None
-        return Blend(weights, (propagated(landmark, ones),), (), counts, n_rows)
+        return Blend(weights, (propagated(landmark, ones),), (), table)
 
     own = []
     if isinstance(direct.source, NonLinear):
@@ -90,12 +93,12 @@ def combine(
         own.append(Route(direct.source, mix, direct.labels))
     else:
         weights = _spread_out(direct.source, direct.labels, n_labels)
-    uncovered = counts > 0
+    uncovered = table.counts[:n_labels] > 0
     uncovered[direct.labels] = False
     if uncovered.any():
         own.append(propagated(direct, uncovered))
     extra = () if landmark is None else (propagated(landmark, ones), propagated(direct, -ones))
-    return Blend(weights, tuple(own), extra, counts, n_rows)
+    return Blend(weights, tuple(own), extra, table)
 
 
 def updated(old: Fitted, new: Fitted) -> Fitted:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -58,8 +58,8 @@ class Pruner:
         """The size of a typical label's largest weight."""
         self._heaviest = float(largest.max())
         # A label's influence, propensity weight x frequency, rises with its frequency.
-        order = np.argsort(ranker.table.counts, kind="stable")
-        self._by_influence = order[ranker.table.counts[order] > 0]
+        order = np.flatnonzero(ranker.table.counts)
+        self._by_influence = order[np.argsort(ranker.table.counts[order], kind="stable")]
 
     def thresholds(self) -> Array:
         """Return `LEVELS` rising thresholds, from none to one that leaves a weight a label."""
@@ -128,14 +128,16 @@ def loss_bound(before: Array, after: Array, errors: float = 1.0) -> float:
 class _Judge:
     """Decides whether a pruned model stays within the bound."""
 
-    def __init__(self, ranker: Ranker, held: HeldOut, max_loss: float, estimate: bool) -> None:
+    def __init__(
+        self, rankers: Sequence[Ranker], held: HeldOut, max_loss: float, estimate: bool
+    ) -> None:
         self._held, self._max_loss = held, max_loss
-        self._estimate = estimate and ranker.link.calibrated
-        self._top, hits = held.top(ranker, _KNOWN_PLACES if self._estimate else 5)
+        self._estimate = estimate and rankers[0].link.calibrated
+        self._top, hits = held.top(rankers, _KNOWN_PLACES if self._estimate else 5)
         self._gains = held.worth(self._top.indices[:, :5], hits[:, :5])
         self._expected = held.worth(self._top.indices[:, :5], self._top.scores[:, :5])
 
-    def accepts(self, pruned: Ranker) -> bool:
+    def accepts(self, pruned: Sequence[Ranker]) -> bool:
         top, hits = self._held.top(pruned, 5)
         gains = self._held.worth(top.indices, hits)
         if not self._estimate:
@@ -152,8 +154,12 @@ class _Judge:
         return loss_bound(self._expected, expected) <= self._max_loss / 2
 
 
-def search(ranker: Ranker, held: HeldOut, max_loss: float, estimate: bool = False) -> Pruning:
+def search(
+    rankers: Sequence[Ranker], held: HeldOut, max_loss: float, estimate: bool = False
+) -> Pruning:
     """Return the setting with the fewest weights among those tried that stay within the bound.
+
+    There is a ranker for each fold, and the bound is on its tags, a second stage included.
 
     Hits on a few thousand rows cannot resolve a bound like 0.001. With `estimate`, such a bound is
     on a calibrated model's expected loss, and the measured loss need only come within a standard
@@ -161,21 +167,22 @@ def search(ranker: Ranker, held: HeldOut, max_loss: float, estimate: bool = Fals
     """
     estimate = estimate and max_loss * held.size**0.5 < _RESOLUTION
     wary = not enough_rows(held, max_loss)
-    if wary and not (estimate and ranker.link.calibrated and held.size >= _FEWEST_ROWS):
+    if wary and not (estimate and rankers[0].link.calibrated and held.size >= _FEWEST_ROWS):
         return Pruning()
-    pruner, judge = Pruner(ranker, held.n_threads), _Judge(ranker, held, max_loss, estimate)
+    pruners = [Pruner(ranker, held.n_threads) for ranker in rankers]
+    pruner, judge = pruners[0], _Judge(rankers, held, max_loss, estimate)
     coarse = 2 if estimate else 1
     thresholds, n_trims = pruner.thresholds()[::coarse], _TRIMS // coarse**2
     if wary:
         thresholds = thresholds[thresholds <= _SLIGHT * pruner.usual]
-    sizes = {Pruning(): ranker.scorer.n_weights}
+    sizes = {Pruning(): rankers[0].scorer.n_weights}
 
     def passes(level: int, trim: int) -> bool:
         setting = Pruning(float(thresholds[level]), trim / n_trims)
         pruned = pruner.apply(setting)
         if pruned.scorer.n_weights >= min(sizes.values()):
             return True  # cannot win, so look further on
-        if not judge.accepts(pruned):
+        if not judge.accepts([pruned, *(other.apply(setting) for other in pruners[1:])]):
             return False
         sizes[setting] = pruned.scorer.n_weights
         return True

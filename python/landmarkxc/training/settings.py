@@ -22,11 +22,16 @@ _PLUGINS = {
 }
 
 
+FOR_TEXTS = ("bigrams", "neighbours")
+"""The settings that a model of features does not have."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """The estimators' parameters; docs/python-api.md explains each."""
 
-    n_landmarks: int = 100
+    n_landmarks: int | None = None
+    """None suits the number to the labels."""
     landmarks: Sequence[Any] | None = None
     score_func: Any = "auto"
     diversity: float = 1.0
@@ -44,6 +49,10 @@ class Settings:
     regressor_options: Mapping[str, Any] | None = None
     outlier_regressor_options: Mapping[str, Any] | None = None
     calibrate: bool = True
+    rerank: bool = True
+    """Rescore the best labels in a second stage. It needs `calibrate`."""
+    neighbours: bool = False
+    """For texts: let the nearest training rows vote in the second stage."""
     require_gain: bool = False
     """Leave `regressor` out of the model unless it raises held-out precision."""
     max_loss: float | None = 0.001
@@ -59,6 +68,11 @@ class Settings:
         if self.max_loss is not None:
             require_loss_bound(self.max_loss)
 
+    @property
+    def reranks(self) -> bool:
+        """Whether training tries a second stage."""
+        return self.rerank and self.calibrate
+
     def make(self, name: str) -> Any:
         """Return the score, propagator or regressor that the field `name` chooses."""
         registry, options = _PLUGINS[name]
@@ -72,7 +86,7 @@ class Settings:
                 described[name] = registry.name_of(plugin) or plugin
                 described[options] = {**options_of(plugin), **(described[options] or {})} or None
         if kind != "text":
-            del described["bigrams"]
+            described = {name: described[name] for name in described if name not in FOR_TEXTS}
         return {name: plain(value) for name, value in described.items()}
 
 

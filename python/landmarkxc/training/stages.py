@@ -2,105 +2,50 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 from collections.abc import Callable, Hashable
-from concurrent.futures import Executor
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.contracts import Context, Linear, Predictor, Propagation, Resolvable, Separable
 from landmarkxc.errors import SettingError
-from landmarkxc.features.intake import Intake, Rows
 from landmarkxc.labels.parse import label_counts
+from landmarkxc.landmarks.propagate import as_evidence
 from landmarkxc.landmarks.scores import unshrunk
-from landmarkxc.landmarks.select import select_landmarks
+from landmarkxc.landmarks.select import select_landmarks, suitable_count
 from landmarkxc.model.linear import NonLinear, Weights
 from landmarkxc.registry import PROPAGATORS, REGRESSORS, run_propagator, run_regressor, run_score
-from landmarkxc.training.combine import Blend, Fitted, combine, placing, updated
+from landmarkxc.training.combine import Blend, Fitted, combine, updated
+from landmarkxc.training.corpus import Corpus, Examples
+from landmarkxc.training.run import Run
 from landmarkxc.training.settings import Settings, options_of, plain
 from landmarkxc.training.shard import fit_sharded
 
 T = TypeVar("T")
 
-# A name is a few words, which weigh less in a real text: a shorter row asks more of them.
-_NAME_LENGTH = np.float32(0.5)
 # A trial fit on this share of the rows is final for the labels whose positives it all saw.
 _NEARLY_ALL = 0.9
+_ROUTED_LANDMARKS = 100  # where the first stage scores through them, each is a dense output
 
 
-@dataclass(frozen=True)
-class Corpus:
-    """Training data as the stages take it, and what made it so."""
+class Fold(NamedTuple):
+    """The rows that one fit sees."""
 
-    X: csr_array
-    Y: csr_array
-    labels: tuple[str, ...] | None
-    intake: Intake
-    label_names: tuple[str, ...] | None = None
-    name_rows: csr_array | None = None
-    """Label names as rows of features: one more example for each column in `named`."""
-    named: Array | None = None
-    weights: Array | None = None
-
-    def weighted(self, weights: Array) -> Corpus:
-        """Attach row weights. Rows of no weight are left out."""
-        return replace(self, weights=weights).subset(np.flatnonzero(weights))
-
-    def subset(self, rows: Array) -> Corpus:
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, X=self.X[rows], Y=self.Y[rows], weights=weights)
-
-    def rows(self, chosen: Array) -> Rows:
-        """Return some rows as a model ranks them."""
-        return Rows(Csr.of(self.X[chosen]))
-
-    def with_names(self) -> Corpus:
-        """Append the name rows of the labels that these rows have."""
-        if self.name_rows is None or self.named is None or not len(self.named):
-            return self
-        present = np.flatnonzero(label_counts(self.Y)[self.named])
-        X = vstack([self.X, self.name_rows[present] * _NAME_LENGTH], format="csr")
-        Y = vstack([self.Y, placing(self.named[present], self.Y.shape[1])], format="csr")
-        weights = self.weights
-        if weights is not None:
-            weights = np.pad(weights, (0, len(present)), mode="median")
-        return replace(self, X=X, Y=Y, weights=weights, name_rows=None)
+    number: int
+    rows: Array | None
 
 
-@dataclass(frozen=True)
-class Run:
-    """Where and how the work is done. None of it changes the model."""
-
-    n_threads: int
-    executor: Executor | None
-    scratch: str | os.PathLike[str] | None
-    progress: Callable[[str, float], None] | None
-    cache: dict[Any, Any] | None
-    n_jobs: int | None = None
-    """The threads as the caller gave them, which an executor's workers resolve for themselves."""
-
-    def report(self, stage: str, share: float) -> None:
-        if self.progress is not None:
-            self.progress(stage, share)
-
-    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if self.cache is None:
-            return compute()
-        if key not in self.cache:
-            self.cache[key] = compute()
-        result: T = self.cache[key]
-        return result
+WHOLE = Fold(-1, None)
 
 
 class Stages:
-    """Selects and propagates at once; `blend` then fits the regressors on any rows."""
+    """Selects the landmarks at once. `blend` and `evidence_map` then fit on any fold's rows."""
 
     def __init__(self, corpus: Corpus, settings: Settings, run: Run) -> None:
         self._corpus, self._settings, self._run = corpus, settings, run
@@ -109,23 +54,29 @@ class Stages:
         self._propagator = settings.make("propagator")
         score, landmark = settings.make("score_func"), settings.make("regressor")
         direct = None if settings.outlier_regressor is None else settings.make("outlier_regressor")
+        same = self._identity("regressor") == self._identity("outlier_regressor")
+        self._counts = label_counts(corpus.Y)
+        self._whole: Propagation | None = None
 
-        run.report("select", 0.0)
-        self.landmarks = self._select(score) if settings.landmarks is None else self._given()
+        run.begin("select")
+        if settings.landmarks is None:
+            self.landmarks = self._select(score, self._landmark_count(same))
+        else:
+            self.landmarks = self._given()
         if direct is None and not len(self.landmarks):
             raise SettingError("with no landmarks and no outliers there is nothing to fit")
         self.matrix: Csr | None = None
-        outliers = present = label_counts(corpus.Y) > 0
-        if len(self.landmarks):
-            run.report("propagate", 0.0)
-            self._propagation = self._propagate(corpus, "all")
-            outliers = self._propagation.outliers & present
-            if not isinstance(self._propagation.mapping, Predictor):
-                self.matrix = Csr.of(self._propagation.mapping)
+        """Z, where a landmark explains itself, if the first stage may score through it."""
+        outliers = present = self._counts > 0
+        # With one regressor, landmarks tell the first stage nothing, so they serve the second.
+        if len(self.landmarks) and not (same and settings.reranks):
+            found = self._propagate(WHOLE, by_others=False)
+            outliers = found.outliers & present
+            if not isinstance(found.mapping, Predictor):
+                self.matrix = Csr.of(found.mapping)
         self.outliers = np.flatnonzero(outliers & (direct is not None))
 
         self._trial: dict[str, tuple[Fitted, Array]] = {}
-        same = self._identity("regressor") == self._identity("outlier_regressor")
         self._regressors: dict[str, tuple[Any, Array]] = {}
         if len(self.landmarks) and not same:
             self._resolve("regressor", landmark, self.landmarks)
@@ -136,15 +87,15 @@ class Stages:
                 covered |= present
             self._resolve("outlier_regressor", direct, np.flatnonzero(covered).astype(np.int32))
 
-    def blend(self, rows: Array | None) -> Blend:
-        """Fit the regressors on `rows`, or on all."""
-        which = "all" if rows is None else "held out"
-        corpus = self._corpus if rows is None else self._corpus.subset(rows)
-        counts = label_counts(corpus.Y)
-        examples = corpus.with_names()
-        fitted = {name: self._regress(name, examples, which) for name in self._regressors}
-        if rows is not None and len(rows) >= _NEARLY_ALL * self._corpus.X.shape[0]:
-            whole = counts == label_counts(self._corpus.Y)
+    def blend(self, fold: Fold) -> Blend:
+        """Fit the regressors on a fold's rows."""
+        corpus, rows = self._corpus, fold.rows
+        counts = self._counts if rows is None else label_counts(corpus.Y[rows])
+        n_rows = corpus.n_rows if rows is None else len(rows)
+        examples = cache(partial(corpus.examples, rows))
+        fitted = {name: self._regress(name, examples, fold) for name in self._regressors}
+        if rows is not None and n_rows >= _NEARLY_ALL * corpus.n_rows:
+            whole = counts == self._counts
             self._trial = {
                 name: (found, whole[found.labels])
                 for name, found in fitted.items()
@@ -153,22 +104,34 @@ class Stages:
         direct, landmark = fitted.get("outlier_regressor"), fitted.get("regressor")
         mapping = None
         if landmark or (direct and np.count_nonzero(counts[direct.labels]) < (counts > 0).sum()):
-            # Z must not have seen the held-out rows either.
-            found = self._propagation if rows is None else self._propagate(corpus, which)
-            mapping = found.mapping
+            mapping = self._propagate(fold, by_others=False).mapping
             if isinstance(mapping, Predictor):
-                mapping = NonLinear(
-                    mapping, PROPAGATORS.name_of(self._settings.propagator), len(counts)
-                )
+                plugin = PROPAGATORS.name_of(self._settings.propagator)
+                mapping = NonLinear(mapping, plugin, len(counts))
         return combine(
             direct=direct,
             landmark=landmark,
             landmarks=self.landmarks,
             mapping=mapping,
             n_features=corpus.X.shape[1],
-            counts=counts,
-            n_rows=corpus.X.shape[0],
+            table=corpus.table_with(counts, n_rows),
+            n_labels=len(counts),
         )
+
+    def evidence_map(self, fold: Fold) -> Csr | None:
+        """Return the second stage's Z, in which no landmark explains itself."""
+        if not len(self.landmarks):
+            return None
+        mapping = self._propagate(fold, by_others=True).mapping
+        return as_evidence(mapping, self.landmarks, self._corpus.Y.shape[1])
+
+    def _landmark_count(self, same: bool) -> int:
+        settings = self._settings
+        if settings.n_landmarks is not None:
+            return settings.n_landmarks
+        if same and settings.reranks:
+            return suitable_count(self._counts)
+        return 0 if same and not settings.rerank else _ROUTED_LANDMARKS
 
     def drop_landmark_regressor(self) -> None:
         """Leave H out of later blends."""
@@ -197,13 +160,15 @@ class Stages:
     def _cached(self, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
         return self._run.cached((*key, self.context.seed, self._corpus.intake), compute)
 
-    def _select(self, score: Any) -> Array:
+    def _select(self, score: Any, count: int) -> Array:
         settings, X, Y = self._settings, self._corpus.X, self._corpus.Y
         key = ("score", self._identity("score_func"), settings.temper_scores)
+        if isinstance(count, Integral) and count == 0:
+            return np.empty(0, np.int32)
         if not settings.temper_scores:
             score = unshrunk(score)
         scores = None
-        if settings.n_landmarks and settings.score_weight:
+        if count and settings.score_weight:
             scores = self._cached(key, partial(run_score, score, X, Y, self.context))
         weights = {
             name: getattr(settings, name) for name in ("diversity", "score_weight", "graph_weight")
@@ -211,23 +176,24 @@ class Stages:
         choose = partial(
             select_landmarks,
             Y,
-            settings.n_landmarks,
+            count,
             scores,
             root=settings.temper_scores,
             n_threads=self._run.n_threads,
         )
-        return self._cached(
-            ("select", key, settings.n_landmarks, *weights.values()), partial(choose, **weights)
-        )
+        return self._cached(("select", key, count, *weights.values()), partial(choose, **weights))
 
     def _given(self) -> Array:
         """Return the user's landmarks as columns. An integer is a column, a string a label."""
         given, n_labels = self._settings.landmarks, self._corpus.Y.shape[1]
         if given is None or isinstance(given, str | Integral):
             raise SettingError(f"landmarks must be a list of labels, not {given!r}")
-        labels = self._corpus.labels or map(str, range(n_labels))
+        labels = self._corpus.table.labels[:n_labels]
         column_of = {label: column for column, label in enumerate(labels)}
-        columns = [column_of.get(item) if isinstance(item, str) else item for item in given]
+        columns = [
+            column_of.get(self._corpus.table.present([item])[0]) if isinstance(item, str) else item
+            for item in given
+        ]
         for item, column in zip(given, columns, strict=True):
             if not isinstance(column, Integral) or not 0 <= int(column) < n_labels:
                 raise SettingError(f"the landmark {item!r} is not one of the {n_labels} labels")
@@ -235,16 +201,32 @@ class Stages:
             raise SettingError("landmarks must be distinct")
         return np.array(columns, np.int32)
 
-    def _propagate(self, corpus: Corpus, which: str) -> Propagation:
-        key = ("propagate", which, self._identity("propagator"), self.landmarks.tobytes())
-        context = replace(self.context, sample_weight=corpus.weights)
-        return self._cached(
-            key, partial(run_propagator, self._propagator, corpus.Y, self.landmarks, context)
+    def _propagate(self, fold: Fold, *, by_others: bool) -> Propagation:
+        """Z must not have seen a fold's held-out rows either."""
+
+        def fit() -> Propagation:
+            self._run.begin("propagate")
+            Y, weights = self._corpus.Y, self._corpus.weights
+            if fold.rows is not None:
+                Y, weights = Y[fold.rows], None if weights is None else weights[fold.rows]
+            context = replace(self.context, sample_weight=weights, by_others=by_others)
+            return run_propagator(self._propagator, Y, self.landmarks, context)
+
+        key = (
+            "propagate",
+            fold.number,
+            by_others,
+            self._identity("propagator"),
+            self.landmarks.tobytes(),
         )
+        if fold is WHOLE and not by_others:  # both the choice of outliers and the last fit need it
+            self._whole = self._whole or self._cached(key, fit)
+            return self._whole
+        return self._cached(key, fit)
 
     def _resolve(self, name: str, regressor: Any, labels: Array) -> None:
         if isinstance(regressor, Resolvable):
-            self._run.report("choose settings", 0.0)
+            self._run.begin("choose settings")
             X, Y = self._corpus.X, _columns(self._corpus.Y, labels)
             key = ("resolve", self._identity(name), labels.tobytes())
             regressor = self._cached(key, partial(regressor.resolve, X, Y, self.context))
@@ -254,16 +236,19 @@ class Stages:
         chosen = REGRESSORS.name_of(self._regressors[name][0])
         return chosen or REGRESSORS.name_of(getattr(self._settings, name))
 
-    def _regress(self, name: str, corpus: Corpus, which: str) -> Fitted:
+    def _regress(self, name: str, examples: Callable[[], Examples], fold: Fold) -> Fitted:
         regressor, labels = self._regressors[name]
         run = self._run
-        stage = ("fit" if which == "all" else "trial fit") + " landmarks" * (name == "regressor")
+        stage = ("fit" if fold is WHOLE else "trial fit") + " landmarks" * (name == "regressor")
         progress = partial(run.report, stage) if run.progress else None
-        context = replace(self.context, sample_weight=corpus.weights, progress=progress)
 
         def fit(labels: Array) -> Fitted:
-            run.report(stage, 0.0)
-            X, Y = corpus.X, _columns(corpus.Y, labels)
+            run.begin(stage)
+            X, Y, weights = examples()
+            Y, context = (
+                _columns(Y, labels),
+                replace(self.context, sample_weight=weights, progress=progress),
+            )
             found: Linear | Predictor
             if run.executor is not None and isinstance(regressor, Separable):
                 found = fit_sharded(regressor, X, Y, context, run.executor, run.scratch, run.n_jobs)
@@ -279,7 +264,7 @@ class Stages:
         key = (self._identity(name), labels.tobytes())
         if name in self._trial:
             return self._cached(("update", *key), partial(update, *self._trial.pop(name)))
-        return self._cached(("regress", which, *key), partial(fit, labels))
+        return self._cached(("regress", fold.number, *key), partial(fit, labels))
 
 
 def _columns(Y: csr_array, labels: Array) -> csr_array:

@@ -1,0 +1,121 @@
+"""Calibration, the second stage and pruning: found on trial fits, then applied to the last fit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from landmarkxc._util.sparse import Array
+from landmarkxc.evaluation.heldout import HeldOut
+from landmarkxc.model.figures import Figures
+from landmarkxc.model.network import Network
+from landmarkxc.model.ranking import Ranker
+from landmarkxc.model.second_stage import SecondStage
+from landmarkxc.model.sources import Context
+from landmarkxc.training import pop
+from landmarkxc.training.calibrate import Calibration, Level, fit_calibration, fit_level, raw_top
+from landmarkxc.training.combine import Blend
+from landmarkxc.training.evidence import Evidence
+from landmarkxc.training.rescoring import Candidates
+from landmarkxc.training.run import Run
+from landmarkxc.training.settings import Settings
+from landmarkxc.training.stages import WHOLE, Fold
+
+_LEADING = 32  # linear candidates, unless rows have so many labels that they need more
+
+
+class Finish:
+    """Starts with what holds where no row can be held out. `learn` then replaces that."""
+
+    def __init__(self, evidence: Evidence, settings: Settings, run: Run) -> None:
+        self._evidence, self._settings, self._run = evidence, settings, run
+        self._calibration = Calibration() if settings.calibrate else None
+        self._kinds = [Context.kind, *evidence.required] if evidence.required else []
+        self._leading = _LEADING
+        self._network: Network | None = None
+        self._pruning = None if settings.max_loss is None else pop.Pruning()
+        self._level: Level | None = None
+        self._figures = Figures(threshold=0.5)
+
+    def learn(
+        self,
+        folds: Sequence[Fold],
+        blends: Sequence[Blend],
+        held: HeldOut,
+        groups: Array,
+        seed: int,
+    ) -> None:
+        """Each fold has a blend, which was fitted without its held-out rows."""
+        settings, run = self._settings, self._run
+        if settings.calibrate:
+            run.begin("calibrate")
+            self._calibration = fit_calibration(blends, held)
+        rankers = [self._calibrated(blend) for blend in blends]
+        if settings.reranks:
+            run.begin("second stage")
+            rankers = self._choose_sources(folds, rankers, held, groups, seed)
+        if settings.max_loss is not None:
+            run.begin("prune")
+            self._pruning = pop.search(rankers, held, settings.max_loss, estimate=True)
+            rankers = [pop.Pruner(ranker, run.n_threads).apply(self._pruning) for ranker in rankers]
+        if self._kinds:  # fitted again, as pruning has lowered the linear scores
+            self._network, top = Candidates(rankers, held, groups, seed).fit()
+        else:
+            top = raw_top(rankers, held)
+        if settings.calibrate:
+            self._level = fit_level(top, held)
+            top = self._level.probabilities(top)
+        self._figures = held.measured(top, self._figures)
+
+    def apply(self, blend: Blend) -> tuple[Ranker, Figures]:
+        """Finish the fit on all rows."""
+        ranker, figures = self._calibrated(blend), self._figures
+        if self._pruning is not None:
+            before = ranker.scorer.n_weights
+            ranker = pop.Pruner(ranker, self._run.n_threads).apply(self._pruning)
+            sizes = {"weights_before": before, "weights_after": ranker.scorer.n_weights}
+            figures = structs.replace(figures, pruning=self._pruning._asdict() | sizes)
+        if self._kinds:
+            sources = self._evidence.sources(self._kinds, WHOLE, ranker.table)
+            second = SecondStage.untrained(self._leading, sources)
+            second = replace(second, network=self._network or second.network)
+            ranker = replace(ranker, second_stage=second)
+        return self._level.apply(ranker) if self._level else ranker, figures
+
+    def _calibrated(self, blend: Blend) -> Ranker:
+        return self._calibration.apply(blend) if self._calibration else blend.ranker()
+
+    def _choose_sources(
+        self, folds: Sequence[Fold], linear: list[Ranker], held: HeldOut, groups: Array, seed: int
+    ) -> list[Ranker]:
+        """Return the rankers with the second stage that the held-out rows support, if any."""
+        evidence = self._evidence
+        self._leading = max(_LEADING, held.depth())
+        stages = [
+            SecondStage.untrained(
+                self._leading, evidence.sources(evidence.kinds, fold, ranker.table)
+            )
+            for fold, ranker in zip(folds, linear, strict=True)
+        ]
+        held.folds = [
+            stage.searched(rows, held.n_threads)
+            for stage, rows in zip(stages, held.folds, strict=True)
+        ]
+
+        def joined(stages: list[SecondStage]) -> list[Ranker]:
+            return [
+                replace(ranker, second_stage=stage)
+                for ranker, stage in zip(linear, stages, strict=True)
+            ]
+
+        chosen = Candidates(joined(stages), held, groups, seed).choose(evidence.required)
+        if chosen is None:
+            return linear
+        self._kinds, network = chosen
+        kept = [
+            tuple(source for source in stage.sources if source.kind in self._kinds)
+            for stage in stages
+        ]
+        return joined([SecondStage(self._leading, sources, network) for sources in kept])
