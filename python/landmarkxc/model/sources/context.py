@@ -27,7 +27,7 @@ class Context(Source):
         "sum of probabilities": 0.0,
         "length of the row": 0.0,
         "training rows": 0.0,
-        "no training row": 0.0,
+        "no training row": 3.6,  # fitted with the prior of `Names`, which proposes such labels
     }
 
     def describe(self, shortlist: Shortlist, planes: Array, n_threads: int) -> None:

@@ -66,9 +66,27 @@ class Names(Source):
     """Labels x 2, as uint8: the matches that were right, and those that were wrong."""
 
     kind: ClassVar[str] = "names"
-    prior: ClassVar[Mapping[str, float]] = dict.fromkeys(
-        [*MATCH_NUMBERS, "times right", "times wrong", "record", "gap to the best match"], 0.0
-    ) | {"matched": 0.5, "strength": 0.8, "record": 0.4}
+    # A logistic fit on samples of 60 to 400 training rows from four public collections, in English
+    # and German, from titles to reports. The first numbers are `MATCH_NUMBERS`.
+    prior: ClassVar[Mapping[str, float]] = {
+        "matched": -2.5,
+        "strength": 0.15,
+        "count": 0.3,
+        "spread": 0.05,
+        "first place": -0.05,
+        "fit in the title": 0.5,
+        "share of the title": 1.1,
+        "fit": 1.4,
+        "by a synonym": -0.1,
+        "in another language": 0.0,
+        "words of the name": 0.3,
+        "letters of the name": 0.8,
+        "inside a longer name": -0.6,
+        "times right": 0.4,
+        "times wrong": -0.7,
+        "record": -0.3,
+        "gap to the best match": -0.15,
+    }
 
     @property
     def names(self) -> NameIndex:
