@@ -13,13 +13,13 @@ def pooled(top: TopK, offsets: Array, n_labels: int) -> Csr:
     """Return texts x labels of log-odds, given each passage's best labels and their probabilities.
 
     A label is right for a text unless every passage misses it. A passage counts as one over the
-    root of its place, and n passages together as 1 + ln n independent ones: a long text has a few
-    subjects, and repeats them.
+    root of its place, and each doubling of the text as one more independent passage: a long text
+    has a few subjects, and repeats them.
     """
     counts = np.diff(offsets)
     owners = np.arange(len(counts)).repeat(counts)
     weights = 1 / np.sqrt(1 + np.arange(len(owners)) - offsets[owners])
-    weights *= ((1 + np.log(counts)) / np.bincount(owners, weights))[owners]
+    weights *= ((1 + np.log2(counts)) / np.bincount(owners, weights))[owners]
     given = top.indices >= 0
     keys = (owners[:, None] * n_labels + top.indices)[given]
     surprises = (-np.log1p(-_SUREST * top.scores.astype(float)) * weights[:, None])[given]
