@@ -20,6 +20,7 @@ _HOMES = {
     "SettingError": "errors",
     "TagOptions": "serving.stream",
     "Tagger": "estimators.tagger",
+    "Vocabulary": "labels.vocabulary",
     "compare": "tools.comparison",
     "compress": "tools.compression",
     "edit": "tools.editing",
@@ -30,6 +31,7 @@ _HOMES = {
     "inspect": "tools.inspection",
     "load": "model",
     "read": "io",
+    "read_vocabulary": "io.vocabulary",
     "report": "tools.reporting",
     "retrain": "tools.retraining",
     "tag_columns": "serving.stream",
@@ -57,6 +59,8 @@ if TYPE_CHECKING:
     from landmarkxc.evaluation.results import evaluate_model as evaluate_model
     from landmarkxc.io import Dataset as Dataset
     from landmarkxc.io import read as read
+    from landmarkxc.io.vocabulary import read_vocabulary as read_vocabulary
+    from landmarkxc.labels.vocabulary import Vocabulary as Vocabulary
     from landmarkxc.metrics import evaluate as evaluate
     from landmarkxc.model import Model as Model
     from landmarkxc.model import load as load

@@ -25,7 +25,9 @@ LISTS = [[NAMES[column] for column in np.flatnonzero(row)] for row in Y]
 def test_parameters_are_the_training_settings():
     expected = asdict(Settings()) | {"n_jobs": None}
     assert lx.Tagger().get_params() == expected
-    assert lx.LandmarkClassifier().get_params() | {"bigrams": False} == expected
+    assert (
+        lx.LandmarkClassifier().get_params() | {"bigrams": False, "neighbours": False} == expected
+    )
 
 
 def test_presets_take_overrides():

@@ -12,12 +12,12 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Any, NoReturn
 
 from landmarkxc import __version__
-from landmarkxc.cli.terminal import note
+from landmarkxc.cli.terminal import logging_to_terminal, note
 from landmarkxc.errors import LandmarkError
 
 COMMANDS = {
@@ -28,9 +28,9 @@ COMMANDS = {
     "compress": "shrink a model to a loss bound or a size",
     "tune": "search for settings, and train with the best",
     "inspect": "show a model's sizes, settings and landmarks",
-    "explain": "show the words and landmarks behind each tag",
+    "explain": "show the words and other evidence behind each tag",
     "report": "write a one-page HTML report on a model",
-    "edit": "rename or retire labels without retraining",
+    "edit": "add, rename or retire labels without retraining",
     "compare": "compare two models on labelled data",
     "plugins": "list the scores, propagators and regressors",
 }
@@ -109,7 +109,9 @@ def _run(argv: Sequence[str]) -> int:
     module = import_module(f"landmarkxc.cli.{argv[0]}")
     command = _Parser(prog=f"landmarkxc {argv[0]}", formatter_class=layout, allow_abbrev=False)
     module.configure(command)
-    return module.run(command.parse_intermixed_args(argv[1:])) or 0
+    args = command.parse_intermixed_args(argv[1:])
+    with logging_to_terminal() if vars(args).get("verbose") else nullcontext():
+        return module.run(args) or 0
 
 
 def _cause(error: Exception) -> str:

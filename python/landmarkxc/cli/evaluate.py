@@ -3,7 +3,14 @@
 import argparse
 
 from landmarkxc.cli.files import check_output, read_data, write_csv
-from landmarkxc.cli.options import add_ranking, add_read_options, add_threads, add_threshold
+from landmarkxc.cli.options import (
+    add_ranking,
+    add_read_options,
+    add_steering,
+    add_threads,
+    add_threshold,
+    steering_files,
+)
 from landmarkxc.cli.terminal import print_json, print_table, say
 from landmarkxc.evaluation.labelled import labelled
 from landmarkxc.evaluation.results import Evaluation, LabelResult, by_cutoff
@@ -25,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("data", nargs="+", metavar="DATA", help="labelled rows; - is a pipe")
     add_ranking(parser)
     add_threshold(parser)
+    add_steering(parser)
     for name, usual in (("A", PROPENSITY_A), ("B", PROPENSITY_B)):
         purpose = f"the constant {name} of PSP's label weights (default: {usual})"
         add(f"--propensity-{name.lower()}", type=float, default=usual, metavar=name, help=purpose)
@@ -40,7 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.per_label is not None:
-        check_output(args.per_label, [args.model, *args.data, args.label_xml, args.label_file])
+        side_files = [args.label_xml, args.label_file, *steering_files(args)]
+        check_output(args.per_label, [args.model, *args.data, *side_files])
     model = load(args.model)
     data = labelled(model, read_data(args.data, args, model))
     evaluation = Evaluation(
@@ -52,6 +61,8 @@ def run(args: argparse.Namespace) -> None:
         A=args.propensity_a,
         B=args.propensity_b,
         tail_power=args.tail_power,
+        only=args.only,
+        exclude=args.exclude,
         n_jobs=args.threads,
     )
     if args.per_label is not None:
@@ -64,3 +75,6 @@ def run(args: argparse.Namespace) -> None:
     print_table(*by_cutoff(evaluation.metrics()))
     unseen = len(data.labels) - model.n_labels
     say(f"Rows: {data.Y.shape[0]:,}. Labels that the model never saw: {unseen:,}.")
+    if model.table.n_zero_shot:
+        n_true, n_trained = data.Y.nnz, data.Y[:, model.label_counts.nonzero()[0]].nnz
+        say(f"Zero-shot: {n_true - n_trained:,} of the {n_true:,} true tags had no training row.")

@@ -6,14 +6,22 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
-from landmarkxc.cli.options import add_read_options, add_threads, positive_int, read_options
+from landmarkxc.cli.options import (
+    add_language,
+    add_read_options,
+    add_steering,
+    add_threads,
+    positive_int,
+    read_options,
+)
 from landmarkxc.cli.terminal import print_json, say, titled
 from landmarkxc.errors import DataError
 from landmarkxc.io.formats import stream_rows
 from landmarkxc.io.options import Reading, ReadOptions, Request
 from landmarkxc.io.rows import numbered_ids
-from landmarkxc.model import Model, load
+from landmarkxc.model import Model, added, load
 from landmarkxc.model.explanation import Explainer, Explanation
+from landmarkxc.model.sources import Names, Neighbours
 from landmarkxc.serving.stream import inputs_of
 
 _EXAMPLES = """examples:
@@ -21,11 +29,12 @@ _EXAMPLES = """examples:
   landmarkxc explain model.lxc new.jsonl --id 4711 --label billing
   echo "my printer is jammed" | landmarkxc explain model.lxc - --format text
 """
+_LEAST_SHOWN = 0.0005  # a smaller contribution would be printed as 0.000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = (
-        "Show the words (or features) and landmarks behind each tag. With the intercept, their\n"
+        "Show the words (or features), landmarks and other evidence behind each tag. Their\n"
         "contributions add up to the raw score, from which the probability follows."
     )
     parser.epilog = _EXAMPLES
@@ -38,12 +47,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--limit", type=positive_int, metavar="N", help="stop after this many rows")
     add("--top", type=positive_int, default=5, metavar="N", help="words to list (default: 5)")
     add("--json", action="store_true", help="print JSON Lines, with every contribution")
+    add_steering(parser)
+    add_language(parser)
     add_threads(parser)
     add_read_options(parser)
 
 
 def _explained(model: Model, args: argparse.Namespace) -> Iterator[tuple[Any, list[Explanation]]]:
-    explainer = Explainer(model, args.label, args.threads)
+    explainer = Explainer(model, args.label, args.threads, args.language)
+    cut = model.cut(args.k, only=args.only, exclude=args.exclude)
     options = ReadOptions(n_jobs=args.threads, **read_options(args))
     wanted, unmet, n_rows = set(args.id or ()), set(args.id or ()), 0
     with closing(
@@ -62,16 +74,29 @@ def _explained(model: Model, args: argparse.Namespace) -> Iterator[tuple[Any, li
             inputs = (
                 [given[at] for at in kept] if isinstance(given, list) else given.to_scipy()[kept]
             )
-            yield from zip((ids[at] for at in kept), explainer.rows(inputs, args.k), strict=True)
+            yield from zip((ids[at] for at in kept), explainer.rows(inputs, cut), strict=True)
     if unmet:
         raise DataError(f"{args.data} has no row with the id {min(unmet)!r}")
+
+
+def _detail(explanation: Explanation, source: str, top: int) -> str:
+    """Say what a source of evidence found. An added name that decides has the match to itself."""
+    matcher = added.KIND if added.KIND in explanation.evidence else Names.kind
+    if source == matcher and (match := explanation.match) is not None:
+        where = f"at word {match.place}" + ", in the title" * match.in_title
+        times = f"; {match.times} matches in all" * (match.times > 1)
+        return f' "{match.name}" as "{match.words}" {where}{times}'
+    if source == Neighbours.kind and (rows := explanation.neighbours):
+        listed = ", ".join(f"{row} ({cosine:.2f})" for row, cosine in rows[:top])
+        return f" rows {listed}" + f" and {len(rows) - top} more" * (len(rows) > top)
+    return ""
 
 
 def _show(explanation: Explanation, top: int) -> None:
     if explanation.rank is not None:
         place = f"rank {explanation.rank}"
     else:
-        place = "no known word" if explanation.status == "active" else explanation.status
+        place = "not ranked" if explanation.status == "active" else explanation.status
     say(f"  {titled(explanation.label, explanation.name)}: {explanation.score:.3f} ({place})")
     for prefix, noun, parts in (
         ("", "features", explanation.features),
@@ -81,14 +106,17 @@ def _show(explanation: Explanation, top: int) -> None:
             say(f"    {value:+8.3f}  {prefix}{name}")
         if rest := parts[top:]:
             say(f"    {sum(value for _, value in rest):+8.3f}  (other {noun}: {len(rest)})")
-    say(f"    {explanation.intercept:+8.3f}  (intercept)")
+    for source, value in explanation.evidence.items():
+        detail = _detail(explanation, source, top)
+        if detail or source == "baseline" or abs(value) >= _LEAST_SHOWN:
+            say(f"    {value:+8.3f}  ({source}){detail}")
     say(f"  = {explanation.raw:+8.3f}  (raw score)")
 
 
 def run(args: argparse.Namespace) -> None:
     for row_id, explanations in islice(_explained(load(args.model), args), args.limit):
         if args.json:
-            print_json({"id": row_id, "tags": [vars(e) for e in explanations]}, indent=None)
+            print_json({"id": row_id, "tags": [e.as_dict() for e in explanations]}, indent=None)
             continue
         say(f"Row {row_id}" if explanations else f"Row {row_id}: no tags")
         for explanation in explanations:

@@ -17,7 +17,9 @@ from landmarkxc.io import Dataset, read, read_label_names
 from landmarkxc.io.dataset import Trained
 from landmarkxc.io.formats import format_of_name, input_files
 from landmarkxc.io.source import open_source
+from landmarkxc.io.vocabulary import read_vocabulary
 from landmarkxc.io.writers import as_text
+from landmarkxc.labels.vocabulary import Vocabulary
 from landmarkxc.model import container
 
 
@@ -34,6 +36,13 @@ def read_names(args: argparse.Namespace, data: Dataset) -> dict[str, str] | None
         return None
     encoding, language = args.encoding or "utf-8", args.language
     return read_label_names(args.label_names, encoding, language=language, labels=data.labels)
+
+
+def read_concepts(args: argparse.Namespace) -> Vocabulary | None:
+    """Read the file of `--vocabulary`, if there is one."""
+    if args.vocabulary is None:
+        return None
+    return read_vocabulary(args.vocabulary, args.language, encoding=args.encoding or "utf-8")
 
 
 def read_lines(path: str, encoding: str | None) -> list[str]:

@@ -17,11 +17,12 @@ _EXAMPLES = """examples:
   landmarkxc inspect model.lxc --label billing
   landmarkxc inspect model.lxc --export-landmarks landmarks.csv
 """
+_LANDMARKS_SHOWN = 30
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = (
-        "Show a model's sizes, settings and held-out metrics, and its landmarks in order of\n"
+        "Show a model's sizes, settings and held-out metrics, and its first landmarks in order of\n"
         "selection with the labels that each stands for."
     )
     parser.epilog = _EXAMPLES
@@ -67,6 +68,8 @@ def _title(found: dict[str, Any]) -> str:
 def _show_label(found: dict[str, Any]) -> None:
     role = ", a landmark" if found["landmark"] else ""
     say(f"{_title(found)}: {found['rows']:,} training rows{role}")
+    if found["names"]:
+        say_labels("Names", found["names"])
     if not found["linear"]:
         say("Part of its score is not linear, and is not in this list.")
     for heading, key in (("strongest features", "features"), ("from landmarks", "landmarks")):
@@ -81,7 +84,14 @@ def _show_model(found: dict[str, Any]) -> None:
     say(f"Checksum  {found['checksum']}")
     say(f"Input     {found['input']}: {found['features']:,} features, {found['rows']:,} rows")
     say(f"Labels    {found['labels']:,}, of which {found['active_labels']:,} can be predicted")
+    if found["untrained_labels"]:
+        say(f"          {found['untrained_labels']:,} of those had no training row")
+    if found["languages"]:
+        say(f"Names     in {', '.join(found['languages'])}")
+    if found["added_names"]:
+        say(f"Added     {found['added_names']:,} names since training")
     say(f"Scores    {scores}{threshold}")
+    say(f"Evidence  {', '.join(found['second_stage']) or 'no second stage'}")
     if renamed := [f"{old} -> {new}" for old, new in found["edits"]["renamed"].items()]:
         say_labels("Renamed", renamed)
     if found["edits"]["retired"]:
@@ -100,9 +110,11 @@ def _show_model(found: dict[str, Any]) -> None:
         say()
         rows = [
             [order, _title(at), f"{at['rows']:,}", _stands_for(at, ", ")]
-            for order, at in enumerate(found["landmarks"], 1)
+            for order, at in enumerate(found["landmarks"][:_LANDMARKS_SHOWN], 1)
         ]
         print_table(["#", "landmark", "rows", "stands for"], rows)
+        if n_more := len(found["landmarks"]) - len(rows):
+            say(f"And {n_more:,} more, which --export-landmarks and --json list.")
         if not found["scores_through_landmarks"]:
             say("This model scores every label directly, not through its landmarks.")
 

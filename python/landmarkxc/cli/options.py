@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import re
 from typing import Any
 
@@ -67,6 +68,61 @@ def add_threshold(parser: argparse.ArgumentParser) -> None:
     cut = parser.add_mutually_exclusive_group().add_argument
     cut("--threshold", type=_threshold, metavar="T", help="the lowest score, or 'best' for F1")
     cut("--precision", type=float, metavar="P", help="use the threshold that reached P in training")
+
+
+def add_steering(parser: argparse.ArgumentParser) -> None:
+    """Add `--only` and `--exclude`."""
+    for flag, purpose in (
+        ("--only", "give only this label, name or wildcard, or those in this file"),
+        ("--exclude", "never give these, written as for --only; both may be repeated"),
+    ):
+        parser.add_argument(flag, action="append", metavar="LABEL", help=purpose)
+
+
+def steering_files(args: argparse.Namespace) -> list[str]:
+    """Return the files among those two options, which no output may replace."""
+    return list(filter(os.path.isfile, [*(args.only or ()), *(args.exclude or ())]))
+
+
+def add_language(parser: argparse.ArgumentParser) -> None:
+    """Add `--language`."""
+    parser.add_argument(
+        "--language", metavar="XX", help="that of the names shown, where there are several"
+    )
+
+
+def add_names(parser: argparse.ArgumentParser) -> None:
+    """Add the options that give training the names of labels."""
+    add = parser.add_argument
+    add(
+        "--vocabulary",
+        metavar="FILE",
+        help="SKOS, CSV or TSV; every concept becomes a possible tag",
+    )
+    add("--label-names", metavar="FILE", help="a label and its name on each line")
+    add_language(parser)
+
+
+def add_second_stage(parser: argparse.ArgumentParser) -> None:
+    """Add `--rerank` and `--neighbours`, and their opposites."""
+    for flag, purpose in (
+        ("--rerank", "rescore the best labels in a second stage (default: where it helps)"),
+        ("--neighbours", "keep the training rows in the model, and let the nearest vote"),
+    ):
+        parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=purpose)
+
+
+def second_stage_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """Return those of the two that were given. With no second stage, a preset's neighbours go."""
+    given = {name: vars(args)[name] for name in ("rerank", "neighbours")}
+    if args.neighbours is None and False in (args.rerank, vars(args).get("calibrate")):
+        given["neighbours"] = False
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def add_verbose(parser: argparse.ArgumentParser) -> None:
+    """Add `--verbose`, which the command's runner acts on."""
+    parser.add_argument("--verbose", action="store_true", help="log each stage on standard error")
 
 
 def _model_path(text: str) -> str:

@@ -9,13 +9,17 @@ from contextlib import ExitStack
 
 from landmarkxc._util.atomic import atomic_write, refuse_overwrite
 from landmarkxc.cli.options import (
+    add_language,
     add_read_options,
+    add_steering,
     add_threads,
     add_threshold,
+    add_verbose,
     positive_int,
     read_options,
+    steering_files,
 )
-from landmarkxc.cli.terminal import note
+from landmarkxc.cli.terminal import can_draw, note
 from landmarkxc.errors import SettingError
 from landmarkxc.io.formats import format_of_name, input_files
 from landmarkxc.io.options import ReadOptions
@@ -26,6 +30,7 @@ from landmarkxc.serving.stream import TagOptions, tag_file
 _EXAMPLES = """examples:
   landmarkxc tag model.lxc new.jsonl -o tags.jsonl
   landmarkxc tag model.lxc new.csv --precision 0.9 --summary run.json -o tags.csv
+  landmarkxc tag model.lxc new.jsonl --only allowed.txt --exclude 'please-*' --language fr
   echo "How long should a steak rest?" | landmarkxc tag model.lxc - -k 3
   landmarkxc tag model.lxc parts/*.jsonl.gz -o tags/ --scheduler tcp://127.0.0.1:8786
 """
@@ -47,6 +52,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--output-format", choices=OUTPUT_FORMATS, help="default: by OUT's suffix, else jsonl")
     add("-k", type=positive_int, help="the most tags for a row (default: 5; any with a threshold)")
     add_threshold(parser)
+    add_steering(parser)
+    add_language(parser)
     add("--keep", action="append", metavar="COLUMN", help="copy this input column; may be repeated")
     add("--tail-power", type=float, default=0.0, metavar="P", help="favour rare labels (try 0.5)")
     add(
@@ -57,12 +64,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--summary", metavar="FILE", help="write the model's checksum and the job's counts as JSON")
     add_threads(parser)
+    add_verbose(parser)
     add("--scheduler", metavar="URL", help="tag the files on this Dask scheduler's workers")
     add_read_options(parser)
 
 
 def _row_counter(stack: ExitStack, output: str) -> Callable[[int], object] | None:
-    if not sys.stderr.isatty() or (output == "-" and sys.stdout.isatty()):
+    if not can_draw() or (output == "-" and sys.stdout.isatty()):
         return None
     from tqdm import tqdm
 
@@ -72,6 +80,7 @@ def _row_counter(stack: ExitStack, output: str) -> Callable[[int], object] | Non
 
 def run(args: argparse.Namespace) -> None:
     inputs = [args.model, *input_files(args.data), *filter(None, [args.label_xml])]
+    inputs += steering_files(args)
     refuse_overwrite(args.output, inputs)
     if args.summary and os.path.realpath(args.summary) == os.path.realpath(args.output):
         raise SettingError("--summary and the tags cannot go to the same place")
@@ -90,6 +99,9 @@ def run(args: argparse.Namespace) -> None:
         on_error=args.on_error,
         output_format=args.output_format,
         keep=args.keep or (),
+        only=args.only,
+        exclude=args.exclude,
+        language=args.language,
         reading=ReadOptions(**read_options(args)),
     )
     model = load(args.model)

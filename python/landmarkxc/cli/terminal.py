@@ -1,6 +1,7 @@
 """What commands print: lines, tables, JSON and progress bars."""
 
 import json
+import logging
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -55,10 +56,35 @@ def print_json(value: object, *, indent: int | None = 2) -> None:
     print(json.dumps(value, indent=indent))
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(self.format(record))
+
+
+@contextmanager
+def logging_to_terminal() -> Iterator[None]:
+    """Show the package's log on standard error."""
+    log, handler = logging.getLogger("landmarkxc"), _Notes()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s"))
+    level = log.level
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def can_draw() -> bool:
+    """Tell whether standard error is a terminal, with no log lines to break a progress bar."""
+    return sys.stderr.isatty() and not logging.getLogger("landmarkxc").isEnabledFor(logging.INFO)
+
+
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None] | None]:
     """Yield a `progress(stage, share)` that draws a bar, or None when not on a terminal."""
-    if not sys.stderr.isatty():
+    if not can_draw():
         yield None
         return
     from tqdm import tqdm

@@ -5,19 +5,35 @@ import json
 from contextlib import ExitStack
 from typing import Any
 
-from landmarkxc.cli.files import check_model_output, read_data, read_lines, read_names
-from landmarkxc.cli.options import add_model_output, add_read_options, add_threads, loss_bound
+from landmarkxc.cli.evidence import evidence_facts, say_evidence
+from landmarkxc.cli.files import (
+    check_model_output,
+    read_concepts,
+    read_data,
+    read_lines,
+    read_names,
+)
+from landmarkxc.cli.options import (
+    add_model_output,
+    add_names,
+    add_read_options,
+    add_second_stage,
+    add_threads,
+    add_verbose,
+    loss_bound,
+    second_stage_settings,
+)
 from landmarkxc.cli.reading import reading_facts, say_reading
 from landmarkxc.cli.terminal import print_json, progress_bar, readable_size, say, say_labels
 from landmarkxc.errors import SettingError
 from landmarkxc.model import Model, load
-from landmarkxc.tools.retraining import retrain, settings_of, train_dataset
-from landmarkxc.training.presets import PRESETS
+from landmarkxc.tools.retraining import require_texts, retrain, settings_of, train_dataset
+from landmarkxc.training.presets import PRESETS, preset
 
 _EXAMPLES = """examples:
   landmarkxc train docs.jsonl -o model.lxc
   landmarkxc train docs.csv --text-column body --label-column tags -o model.lxc
-  landmarkxc train docs.jsonl --label-names names.tsv --preset accurate -o model.lxc
+  landmarkxc train docs.jsonl --vocabulary subjects.ttl --preset accurate -o model.lxc
   landmarkxc train train.txt --regressor ridge --regressor-option penalty=1 -o model.lxc
   landmarkxc train jan.jsonl feb.jsonl --like model.lxc -o next.lxc
 """
@@ -53,24 +69,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model_output(parser)
     start = parser.add_mutually_exclusive_group().add_argument
     start("--preset", choices=list(PRESETS), help="the settings to start from")
-    start("--like", metavar="OLD", help="start from this model's settings, label names and edits")
-    add("--label-names", metavar="FILE", help="a label and its name on each line")
-    add("--language", metavar="XX", help="of those names, if the file has several")
+    start("--like", metavar="OLD", help="start from this model's settings, vocabulary and edits")
+    add_names(parser)
     add("--validation", action="append", metavar="FILE", help="calibrate and prune on these rows")
     add("--json", action="store_true", help="print what was read and trained as JSON")
     add("--bigrams", action=argparse.BooleanOptionalAction, help="also use pairs of words")
     add("--calibrate", action=argparse.BooleanOptionalAction, help="give probabilities")
+    add_second_stage(parser)
     pruning = parser.add_mutually_exclusive_group().add_argument
     pruning("--max-loss", type=loss_bound, metavar="X", help="what pruning may cost in precision")
     pruning("--no-prune", action="store_true", help="keep every weight")
     add("--seed", type=int, dest="random_state", metavar="N", help="the random seed (default: 0)")
     add_threads(parser)
+    add_verbose(parser)
     add("--scheduler", metavar="URL", help="share the labels among this Dask scheduler's workers")
     add("--scratch", metavar="FOLDER", help="with --scheduler: a folder that every worker sees")
 
     group = parser.add_argument_group("landmarks")
     own = group.add_mutually_exclusive_group().add_argument
-    own("--landmarks", metavar="N|A,B", help="how many to select (0: none), or your own labels")
+    own(
+        "--landmarks", metavar="auto|N|A,B", help="how many to select (0: none), or your own labels"
+    )
     own("--landmarks-file", metavar="FILE", help="your own landmarks, one on each line")
     add = group.add_argument
     add("--diversity", type=float, metavar="X", help="the penalty on similar landmarks")
@@ -94,6 +113,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _settings(args: argparse.Namespace, start: dict[str, Any]) -> dict[str, Any]:
     settings = start | {name: value for name in _PLAIN if (value := vars(args)[name]) is not None}
+    settings |= second_stage_settings(args)
     for plugin, options, _ in _PLUGINS:
         name, given = getattr(args, plugin), getattr(args, options)
         if name is not None and name != start.get(plugin):  # the old options were another plugin's
@@ -110,6 +130,8 @@ def _settings(args: argparse.Namespace, start: dict[str, Any]) -> dict[str, Any]
         settings["max_loss"] = args.max_loss
     if args.landmarks_file is not None:
         settings["landmarks"] = read_lines(args.landmarks_file, args.encoding)
+    elif args.landmarks == "auto":
+        settings |= {"n_landmarks": None, "landmarks": None}
     elif args.landmarks is not None and args.landmarks.removeprefix("-").isdecimal():
         settings |= {"n_landmarks": int(args.landmarks), "landmarks": None}
     elif args.landmarks is not None:
@@ -147,6 +169,7 @@ def run(args: argparse.Namespace) -> None:
     side_files = [
         *(args.validation or ()),
         args.label_names,
+        args.vocabulary,
         args.landmarks_file,
         args.label_xml,
         args.label_file,
@@ -154,9 +177,10 @@ def run(args: argparse.Namespace) -> None:
     check_model_output(args.output, [*args.data, args.like, *side_files])
     if args.scratch and not args.scheduler:
         raise SettingError("--scratch is only used with --scheduler")
+    if args.language and not (args.vocabulary or args.label_names or args.like):
+        raise SettingError("--language chooses among the names of --vocabulary or --label-names")
     old = None if args.like is None else load(args.like)
-    start = dict(PRESETS[args.preset or "default"]) if old is None else settings_of(old)
-    keywords = _settings(args, start) | {"n_jobs": args.threads}
+    keywords: dict[str, Any] = {"n_jobs": args.threads}
 
     with ExitStack() as stack:
         if args.scheduler is not None:
@@ -168,20 +192,27 @@ def run(args: argparse.Namespace) -> None:
         if progress is not None:
             progress("read", 0)
         data = read_data(args.data, args, old)
+        start = preset(args.preset or "default", is_text=data.texts is not None)
+        keywords |= _settings(args, start if old is None else settings_of(old))
+        if args.vocabulary is not None:
+            require_texts(data)
+        vocabulary = keywords["vocabulary"] = read_concepts(args)
         keywords["label_names"] = read_names(args, data)
         if args.validation:
             keywords["validation"] = read_data(args.validation, args, data, label_file=None)
-        update = None if old is None else retrain(old, data, **keywords)
+        update = None if old is None else retrain(old, data, language=args.language, **keywords)
         model = train_dataset(data, **keywords) if update is None else update.model
 
     n_bytes = model.save(args.output)
     if args.json:
         changes = {} if update is None else update._asdict()
         changes.pop("model", None)
-        print_json(_as_json(model, args.output, n_bytes) | reading_facts(data) | changes)
+        facts = reading_facts(data) | evidence_facts(model, vocabulary)
+        print_json(_as_json(model, args.output, n_bytes) | facts | changes)
         return
     _summarise(model, args.output, n_bytes)
     say_reading(data)
+    say_evidence(model, vocabulary)
     if update is not None:
         say_labels("New labels", update.new_labels, limit=None)
         if update.missing_labels:

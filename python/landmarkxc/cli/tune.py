@@ -5,9 +5,20 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from landmarkxc.cli.files import check_model_output, read_data, read_names
-from landmarkxc.cli.options import add_model_output, add_read_options, add_threads, positive_int
+from landmarkxc.cli.evidence import say_evidence
+from landmarkxc.cli.files import check_model_output, read_concepts, read_data, read_names
+from landmarkxc.cli.options import (
+    add_model_output,
+    add_names,
+    add_read_options,
+    add_second_stage,
+    add_threads,
+    add_verbose,
+    positive_int,
+    second_stage_settings,
+)
 from landmarkxc.cli.terminal import print_json, print_table, progress_bar, say
+from landmarkxc.tools.retraining import require_texts
 from landmarkxc.tools.tuning import METRICS, SEARCHES, tune
 from landmarkxc.training.presets import PRESETS
 
@@ -35,11 +46,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--time-budget", type=float, metavar="SECONDS", help="default: 60, or no limit for paper")
     add("--folds", type=positive_int, metavar="N", help="default: up to 5, or 10 for paper")
     add("--metric", choices=METRICS, default="P", help="its mean at 1, 3 and 5 is maximised")
-    add("--label-names", metavar="FILE", help="for texts: a label and its name on each line")
-    add("--language", metavar="XX", help="of those names, if the file has several")
+    add_names(parser)
+    add_second_stage(parser)
     add("--seed", type=int, default=0, metavar="N", help="the random seed (default: 0)")
     add("--json", action="store_true", help="print the settings and every trial as JSON")
     add_threads(parser)
+    add_verbose(parser)
     add_read_options(parser)
 
 
@@ -48,8 +60,12 @@ def _in_words(changes: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_model_output(args.output, [*args.data, args.label_names, args.label_xml, args.label_file])
+    side_files = [args.label_names, args.vocabulary, args.label_xml, args.label_file]
+    check_model_output(args.output, [*args.data, *side_files])
     data = read_data(args.data, args)
+    if args.vocabulary is not None:
+        require_texts(data)
+    vocabulary = read_concepts(args)
     labels = list(dict.fromkeys(data.labels))
     with progress_bar() as progress:
         tuned = tune(
@@ -62,9 +78,12 @@ def run(args: argparse.Namespace) -> None:
             metric=args.metric,
             labels=labels,
             label_names=read_names(args, data),
+            vocabulary=vocabulary,
+            ids=data.ids,
             n_jobs=args.threads,
             progress=progress,
             random_state=args.seed,
+            **second_stage_settings(args),
         )
     replace(tuned.model, reading=data.reading).save(args.output)
     if args.json:
@@ -75,4 +94,5 @@ def run(args: argparse.Namespace) -> None:
     rows = [[f"{100 * trial.score:.2f}", _in_words(trial.changes)] for trial in leading]
     print_table([f"Mean {args.metric}@k", "Changes"], rows)
     say(f"Trials: {len(tuned.trials):,}. Chosen changes: {_in_words(tuned.best.changes)}")
+    say_evidence(tuned.model, vocabulary)
     say(f"Wrote {args.output}.")

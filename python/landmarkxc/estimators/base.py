@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -12,16 +12,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from landmarkxc._util.sparse import Array
-from landmarkxc.errors import DataError, SettingError
+from landmarkxc.errors import DataError
 from landmarkxc.evaluation.results import evaluate_model
 from landmarkxc.labels.parse import as_labels
 from landmarkxc.metrics import mean_over_k
 from landmarkxc.serving.stream import tag_columns
 from landmarkxc.training.flow import Fit, Settings
-from landmarkxc.training.presets import PRESETS
+from landmarkxc.training.presets import preset
 
 if TYPE_CHECKING:
     from landmarkxc.model import TopK
+    from landmarkxc.model.steering import Choice
 
 Options = Mapping[str, Any] | None
 _SETTINGS = frozenset(field.name for field in fields(Settings))
@@ -52,12 +53,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None = None
     random_state: int | None = Settings.random_state
 
+    _takes_text: ClassVar[bool] = False
+
     @classmethod
     def from_preset(cls, name: str, **overrides: Any) -> Self:
         """Start from "default", "paper" or "accurate"; keywords override the preset."""
-        if name not in PRESETS:
-            raise SettingError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
-        return cls(**{**PRESETS[name], **overrides})
+        return cls(**preset(name, is_text=cls._takes_text) | overrides)
 
     def predict_topk(
         self,
@@ -65,18 +66,28 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         k: int | None = 5,
         *,
         threshold: float | str | None = None,
+        precision: float | None = None,
         tail_power: float = 0.0,
+        only: Choice = None,
+        exclude: Choice = None,
     ) -> TopK:
         """Return each row's best `k` columns of `classes_`, and their scores, best first."""
         X = self._checked(X)
         return self.model_.predict_topk(
-            X, k, threshold=threshold, tail_power=tail_power, n_jobs=self.n_jobs
+            X,
+            k,
+            threshold=threshold,
+            precision=precision,
+            tail_power=tail_power,
+            only=only,
+            exclude=exclude,
+            n_jobs=self.n_jobs,
         )
 
     def tag(self, X: Any, k: int | None = 5, **ranking: Any) -> list[list[tuple[str, float]]]:
         """Return each row's `(label, score)` pairs, best first.
 
-        `ranking` takes `threshold`, `precision` and `tail_power`, as `Model.tag` does.
+        `ranking` takes the keywords of `predict_topk`.
         """
         X = self._checked(X)
         return self.model_.tag(X, k, n_jobs=self.n_jobs, **ranking)
@@ -137,13 +148,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _settings(self) -> Settings:
         return Settings(**{name: value for name, value in vars(self).items() if name in _SETTINGS})
 
-    def _validation(self, given: Any, classes: list[Any] | None) -> tuple[Any, csr_array] | None:
+    def _validation(self, given: Any, classes: list[Any] | None) -> dict[str, Any]:
+        """Return the training flow's keywords for validation rows, if there are any."""
         if given is None:
-            return None
+            return {}
         if not isinstance(given, tuple | list) or len(given) != 2:
             raise DataError("validation must be a pair: the inputs, and their labels")
         inputs, y = given
-        return inputs, as_labels(y, classes)[0]
+        Y, labels = as_labels(y, classes)
+        return {"validation": (inputs, Y), "validation_labels": labels}
 
     def _targets(self, y: Any) -> tuple[csr_array, list[Any] | None]:
         if y is None:
@@ -153,11 +166,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         array_like = hasattr(y, "__array__") and not (hasattr(y, "ndim") or hasattr(y, "shape"))
         return as_labels(np.asarray(y) if array_like else y)
 
-    def _keep(self, fit: Fit, y: Any, classes: list[Any] | None) -> Self:
+    def _keep(self, fit: Fit, y: Any, classes: list[Any] | None, n_columns: int) -> Self:
         self.model_, self.outliers_ = fit
         self.landmarks_ = self.model_.landmarks
         self.classes_ = np.arange(self.model_.n_labels) if classes is None else np.array(classes)
-        is_marks = len(getattr(y, "shape", ())) == 2 and y.shape[1] == self.model_.n_labels
+        if self.model_.table.language is not None:  # a vocabulary's ids, and its other concepts
+            self.classes_ = np.array(self.model_.table.labels, object)
+        is_marks = len(getattr(y, "shape", ())) == 2 and y.shape[1] == n_columns
         self._dense_dtype = None
         if not issparse(y) and (classes is None or is_marks):
             # Rows of marks may have gaps, so only the first says what type they have.

@@ -17,7 +17,7 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    n_landmarks : how many labels to select as landmarks; 0 is plain one-vs-rest.
+    n_landmarks : how many labels to select as landmarks; None suits it to the labels.
     landmarks : your own landmarks, as columns of y or labels, in place of a selection.
     score_func : rates how well the features predict a label; a name or a function of (X, Y).
     diversity, score_weight, graph_weight : the selection's penalty on similar landmarks (lambda),
@@ -28,6 +28,7 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     score_options, propagator_options, regressor_options, outlier_regressor_options : keywords
         for each of those plugins.
     calibrate : whether to turn scores into probabilities, on held-out rows.
+    rerank : whether a second stage may rescore the best labels. It needs `calibrate`.
     require_gain : leave `regressor` out of the model unless it raises held-out precision.
     max_loss : the most that pruning may cost in mean P@k and mean PSP@k (epsilon); None keeps all.
     n_jobs : threads; None is every CPU. The result does not depend on it.
@@ -60,22 +61,22 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         rows = _matrix(X)
         targets, classes = self._targets(y)
         held_out = self._validation(validation, classes)
-        if held_out is not None:
+        if held_out:
             probe = type(self)()  # so that a refused fit leaves this estimator as it was
             _match_columns(probe, X, reset=True)
-            _match_columns(probe, held_out[0], reset=False)
+            _match_columns(probe, held_out["validation"][0], reset=False)
         fit = train(
             rows,
             targets,
             self._settings(),
             labels=classes,
-            validation=held_out,
             sample_weight=sample_weight,
             n_jobs=self.n_jobs,
             executor=executor,
+            **held_out,
         )
         _match_columns(self, X, reset=True)
-        return self._keep(fit, y, classes)
+        return self._keep(fit, y, classes, targets.shape[1])
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)

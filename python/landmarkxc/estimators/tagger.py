@@ -1,9 +1,9 @@
 """The scikit-learn estimator for raw text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -11,7 +11,9 @@ from landmarkxc.errors import DataError
 from landmarkxc.estimators.base import Estimator
 from landmarkxc.features.frames import frame_texts
 from landmarkxc.io.options import Reading
+from landmarkxc.labels.parse import as_row_ids
 from landmarkxc.labels.values import column_names
+from landmarkxc.labels.vocabulary import Vocabulary
 from landmarkxc.training.flow import train_text
 from landmarkxc.training.settings import Settings
 
@@ -21,11 +23,15 @@ from landmarkxc.training.settings import Settings
 class Tagger(Estimator):
     """Text in, named tags out. The first line of a text that has several is its title.
 
-    It has the parameters and attributes of `LandmarkClassifier`, and `bigrams`, which adds pairs
-    of neighbouring words to the features.
+    It has the parameters and attributes of `LandmarkClassifier`, and two more. `bigrams` adds
+    pairs of neighbouring words to the features. `neighbours` lets the nearest training rows vote,
+    and so puts them in the model.
     """
 
     bigrams: bool = Settings.bigrams
+    neighbours: bool = Settings.neighbours
+
+    _takes_text: ClassVar[bool] = True
 
     def fit(
         self,
@@ -34,33 +40,42 @@ class Tagger(Estimator):
         sample_weight: Any = None,
         *,
         label_names: Mapping[Any, str] | None = None,
+        vocabulary: Vocabulary | Mapping[Any, Any] | None = None,
+        ids: Iterable[Any] | None = None,
         validation: tuple[Any, Any] | None = None,
         executor: Executor | None = None,
     ) -> Self:
         """Train on the texts `X`, with `y` as one list of labels for each text.
 
         Either may be a column or a frame. Of several columns of `X`, the first is the title.
-        `label_names` maps labels to names, which count as evidence. The other arguments are those
-        of `LandmarkClassifier.fit`.
+        `label_names` maps labels to names, which count as evidence. `vocabulary` also makes each
+        of its concepts a possible tag; `y` may then hold ids or names, and `classes_` has the ids.
+        `ids` are what `lx.explain` calls the rows when they vote as neighbours. The other arguments
+        are those of `LandmarkClassifier.fit`.
         """
         targets, classes = self._targets(y)
         held_out = self._validation(validation, classes)
         columns = tuple(map(str, column_names(X) or ()))
+        if held_out:
+            inputs, truth = held_out["validation"]
+            held_out["validation"] = _texts(inputs, columns), truth
         fit = train_text(
             _texts(X),
             targets,
             self._settings(),
             labels=classes,
             label_names=label_names,
-            validation=held_out and (_texts(held_out[0], columns), held_out[1]),
+            vocabulary=vocabulary,
+            ids=as_row_ids(ids, targets.shape[0]),
             sample_weight=sample_weight,
             n_jobs=self.n_jobs,
             executor=executor,
+            **held_out,
         )
         if columns:
             reading = Reading(text_column=columns, named=("text",)).to_json()
             fit = fit._replace(model=replace(fit.model, reading=reading))
-        return self._keep(fit, y, classes)
+        return self._keep(fit, y, classes, targets.shape[1])
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)

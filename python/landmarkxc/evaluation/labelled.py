@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from landmarkxc.errors import DataError
-from landmarkxc.features.frames import frame_texts
 from landmarkxc.features.intake import check_kind
 from landmarkxc.io import Dataset
 from landmarkxc.io.options import Reading
@@ -30,8 +29,8 @@ class Labelled(NamedTuple):
 
 
 def under_present_names(data: Dataset, table: LabelTable) -> Dataset:
-    """Rename the labels that `data` knows by a former name. A name may then occur twice."""
-    labels = [table.current(label) for label in data.labels]
+    """Rename the labels that `data` knows by a former or a concept's name. Some may then repeat."""
+    labels = table.present(data.labels)
     if not all(label in table.columns for label in labels):  # a model's may be unclean
         spelt = {clean(label): label for label in table.labels}
         labels = [label if label in table.columns else spelt.get(label, label) for label in labels]
@@ -49,14 +48,14 @@ def labelled(model: Model, data: Any, Y: Any = None, table: LabelTable | None = 
     else:
         if Y is None:
             raise DataError("give the true labels as Y, or give a Dataset from lx.read")
-        like = Reading.of(model.reading)
-        inputs = frame_texts(data, like.text_column) if model.intake.kind == "text" else data
+        inputs, like = data, Reading.of(model.reading)
         hints = Hints(None, {}, like.label_shape, like.label_separator, table.columns)
         Y, classes = true_labels(Y, hints)
         if classes is None:
-            if Y.shape[1] < model.n_labels:
+            # The training Y had no column for a vocabulary's other concepts, or for added labels.
+            if model.scorer.n_labels != Y.shape[1] < model.n_labels:
                 raise DataError(f"Y has {Y.shape[1]:,} columns for {model.n_labels:,} labels")
-            classes = [*table.labels, *range(model.n_labels, Y.shape[1])]
+            classes = [*table.labels[: Y.shape[1]], *range(model.n_labels, Y.shape[1])]
         data = Dataset(None, None, [str(label) for label in classes], [], "Y", Y)
     data = under_present_names(data, table)
     labels = [*table.labels, *dict.fromkeys(data.unseen(table.labels))]

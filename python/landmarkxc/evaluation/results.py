@@ -13,10 +13,10 @@ from landmarkxc._util.sparse import Array
 from landmarkxc.errors import DataError, SettingError
 from landmarkxc.evaluation.labelled import Labelled, labelled
 from landmarkxc.metrics import PROPENSITY_A, PROPENSITY_B, Tally, inverse_propensity
-from landmarkxc.model.ranking import Cut
 
 if TYPE_CHECKING:
     from landmarkxc.model import Model, TopK
+    from landmarkxc.model.steering import Choice
 
 _BAND_PLACES = 2**20  # ranked places held at once
 
@@ -49,6 +49,8 @@ class Evaluation:
         threshold: float | str | None = None,
         precision: float | None = None,
         tail_power: float = 0.0,
+        only: Choice = None,
+        exclude: Choice = None,
         A: float = PROPENSITY_A,
         B: float = PROPENSITY_B,
         n_jobs: int | None = None,
@@ -58,7 +60,14 @@ class Evaluation:
         if not self.k:
             raise SettingError("k must hold at least one cut-off")
         self._depth = min(self.k[-1], model.n_labels) if isinstance(self.k[-1], int) else self.k[-1]
-        self._cut = Cut(self._depth, model.cutoff(threshold, precision), tail_power)
+        self._cut = model.cut(
+            self._depth,
+            threshold=threshold,
+            precision=precision,
+            tail_power=tail_power,
+            only=only,
+            exclude=exclude,
+        )
         self._threads, self._propensity = thread_count(n_jobs), (A, B)
         self._rows = model.rows(data.inputs, self._threads)
         if len(self._rows) != data.Y.shape[0]:
@@ -88,12 +97,26 @@ class Evaluation:
         return tally
 
     def metrics(self, counts: tuple[Array, int] | None = None) -> dict[str, float]:
-        """Return `lx.evaluate`'s metrics; `counts` replaces the model's label and row counts."""
+        """Return `lx.evaluate`'s metrics; `counts` replaces the model's label and row counts.
+
+        Where the model can give labels that had no training row, those also get a precision and a
+        recall of their own, pooled over their tags.
+        """
         label_counts, n_rows = counts or (self.model.label_counts, self.model.n_rows)
         width = self.data.Y.shape[1]
         seen = np.pad(label_counts[:width], (0, max(width - len(label_counts), 0)))
         weights = inverse_propensity(seen, n_rows, *self._propensity)
-        return self._tally(self.k, weights).values()
+        tally = self._tally(self.k, weights)
+        values = tally.values()
+        if self.model.table.n_zero_shot:
+            tallies = {k: tally.per_label(k) for k in self.k}
+            for name, whole in (("P", "predicted"), ("R", "support")):
+                for k, each in tallies.items():
+                    right, total = (
+                        n[seen == 0].sum() for n in (each.correct, getattr(each, whole))
+                    )
+                    values[f"zero-shot-{name}@{k}"] = float(right / max(total, 1))
+        return values
 
     def per_label(self) -> list[LabelResult]:
         """Return every label of the model or the data, by falling support."""
@@ -126,8 +149,8 @@ def evaluate_model(
     """Predict and measure in one step, matching labels by name.
 
     `data` is a `Dataset`, or texts or features with `Y` as label lists or as a matrix in the
-    model's columns. `ranking` takes `threshold` (a number or "best"), `precision`, `tail_power`
-    and `n_jobs`, and the propensity constants `A` and `B`.
+    model's columns. `ranking` takes `threshold` (a number or "best"), `precision`, `tail_power`,
+    `only`, `exclude` and `n_jobs`, and the propensity constants `A` and `B`.
     """
     return Evaluation(model, labelled(model, data, Y), k, **ranking).metrics()
 

@@ -174,6 +174,16 @@ def as_row_weights(sample_weight: Any, n_rows: int) -> Array:
     return narrow
 
 
+def as_row_ids(ids: Iterable[Any] | None, n_rows: int) -> list[Any] | None:
+    """Return one id for each row, if any were given."""
+    if ids is None:
+        return None
+    listed = column_values(ids)
+    if len(listed) != n_rows:
+        raise DataError(f"there are {len(listed)} ids for {n_rows} rows")
+    return listed
+
+
 def check_rows(n_rows: int, Y: csr_array, what: str) -> None:
     """Refuse data that has nothing to learn from or to measure."""
     if n_rows != Y.shape[0]:

@@ -66,6 +66,11 @@ class LabelTable(Frozen):
         return np.asarray(self.status == Status.ACTIVE)
 
     @cached_property
+    def n_zero_shot(self) -> int:
+        """How many labels can be tags although they had no training row."""
+        return int(np.count_nonzero(self.active & (self.counts == 0)))
+
+    @cached_property
     def labels(self) -> tuple[str, ...]:
         """Each column's id, or its number as text."""
         return self.ids or tuple(map(str, range(len(self))))
@@ -96,9 +101,13 @@ class LabelTable(Frozen):
             marks[list(lists)] = True
         return marks
 
+    def language_for(self, wanted: str | None) -> str | None:
+        """Return the one of the table's languages that suits the one wanted."""
+        return self.vocabulary.shown_in(wanted).language if wanted else self.language
+
     def names_in(self, language: str | None) -> tuple[str, ...]:
         """Return each column's name in a language, or its display name where it has none there."""
-        chosen = self.vocabulary.shown_in(language).language if language else self.language
+        chosen = self.language_for(language)
         if chosen not in self.translations:
             return self.display
         if chosen not in self._names_in:

@@ -116,7 +116,8 @@ class Vocabulary:
         def merit(key: str) -> tuple[int, bool, bool]:
             return -self.names[key].count(""), key == "en", _primary(key) == "en"
 
-        return replace(self, language=max(sorted(choices), key=merit))
+        best = max(sorted(choices), key=merit) if len(choices) > 1 else choices[0]
+        return replace(self, language=best)
 
     def resolve(self, labels: Iterable[object]) -> list[int]:
         """Return the number of each label's concept, or -1 for a label that is not here.

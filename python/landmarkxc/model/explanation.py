@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from landmarkxc.model.ranking import UNHEARD
 from landmarkxc.model.second_stage import NO_LINEAR_SCORE
 from landmarkxc.model.sources import Context
 from landmarkxc.model.sources.names import Match, match_of
+from landmarkxc.model.steering import Choice
 
 _DENSE_CELLS = 2**22  # rows x labels scored at a time
 _ROUNDING = 1e-4  # a smaller remainder is no contribution
@@ -51,6 +52,10 @@ class Explanation:
     neighbours: list[tuple[int | str, float]] = field(default_factory=list)
     """The ids of the near training rows that have the label, with their cosines."""
 
+    def as_dict(self) -> dict[str, Any]:
+        """Return the fields as JSON can hold them."""
+        return vars(self) | {"match": self.match and self.match._asdict()}
+
 
 def explain(
     model: Model,
@@ -58,37 +63,49 @@ def explain(
     k: int = 5,
     *,
     labels: str | Iterable[str] | None = None,
+    only: Choice = None,
+    exclude: Choice = None,
+    language: str | None = None,
     n_jobs: int | None = None,
 ) -> list[list[Explanation]]:
     """Explain each row's best `k` tags, or the given `labels` whether they are tags or not.
 
-    `data` is a list of texts, or a feature matrix.
+    `data` is texts or a feature matrix. `only` and `exclude` are those of `Model.tag`, and
+    `language` is that of the names.
     """
-    return list(Explainer(model, labels, n_jobs).rows(data, k))
+    cut = model.cut(k, only=only, exclude=exclude)
+    return list(Explainer(model, labels, n_jobs, language).rows(data, cut))
 
 
 class Explainer:
     """Explains batch after batch."""
 
     def __init__(
-        self, model: Model, labels: str | Iterable[str] | None, n_jobs: int | None = None
+        self,
+        model: Model,
+        labels: str | Iterable[str] | None,
+        n_jobs: int | None = None,
+        language: str | None = None,
     ) -> None:
         self._model, self._threads = model, thread_count(n_jobs)
+        self._names = model.names_in(language)
         labels = [labels] if isinstance(labels, str) else labels
         self._asked = None if labels is None else [model.table.find(label) for label in labels]
 
     def rows(self, data: Any, k: int | Cut) -> Iterator[list[Explanation]]:
         """Yield each row's explanations, for its best `k` tags or for those that a cut leaves."""
         model = self._model
-        cut = k if isinstance(k, Cut) else Cut(min(k, model.n_labels))
+        cut = k if isinstance(k, Cut) else Cut(k)
+        if self._asked is not None:
+            cut = replace(cut, k=model.n_labels, threshold=None)
+        elif cut.k is not None:
+            cut = replace(cut, k=min(cut.k, model.n_labels))
         rows = model.rows(data, self._threads)
         step = max(1, _DENSE_CELLS // model.n_labels)
         for start in range(0, len(rows), step):
             band = rows if len(rows) <= step else rows.band(start, start + step)
-            top = model.ranker.rank(
-                band, cut if self._asked is None else Cut(model.n_labels), self._threads
-            )
-            block = _Block(model, band, self._threads)
+            top = model.ranker.rank(band, cut, self._threads)
+            block = _Block(model, band, self._names, self._threads)
             for row, ranking in enumerate(top.indices):
                 columns = ranking[ranking >= 0].tolist() if self._asked is None else self._asked
                 yield block.explained(row, columns, ranking, top.scores[row])
@@ -97,8 +114,8 @@ class Explainer:
 class _Block:
     """What the model made of a run of rows."""
 
-    def __init__(self, model: Model, rows: Rows, n_threads: int) -> None:
-        self._model, self._rows, self._known = model, rows, model.known
+    def __init__(self, model: Model, rows: Rows, names: Sequence[str], n_threads: int) -> None:
+        self._model, self._rows, self._names, self._known = model, rows, names, model.known
         self._raw = model.ranker.raw_scores(rows, n_threads)
         self._routed = [route.outputs(rows.X, n_threads) for route in model.scorer.routes]
         self._long = set() if rows.passages is None else set(rows.passages.owners.tolist())
@@ -144,7 +161,7 @@ class _Block:
             explanations.append(
                 Explanation(
                     label=table.labels[column],
-                    name=table.display[column],
+                    name=self._names[column],
                     score=model.link.reported(raw) if place is None else float(scores[place]),
                     raw=raw,
                     rank=None if place is None else place + 1,

@@ -15,6 +15,7 @@ from landmarkxc._util.atomic import PathLike, atomic_write
 from landmarkxc._util.resources import thread_count
 from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.errors import ModelFileError, SettingError
+from landmarkxc.features.frames import frame_texts
 from landmarkxc.features.intake import Rows
 from landmarkxc.features.matrix import Scaling
 from landmarkxc.model import container, file
@@ -108,6 +109,11 @@ class Model(Parts):
         return self.figures.as_dict()
 
     @property
+    def evidence(self) -> tuple[str, ...]:
+        """The second stage's sources of evidence. A linear model has none."""
+        return tuple(each.kind for each in self.second_stage.sources) if self.second_stage else ()
+
+    @property
     def known(self) -> Known:
         """The parts that sources of evidence may refer to."""
         return Known(self.intake, self.n_features, self.table, self.landmarks, self.propagation)
@@ -122,14 +128,19 @@ class Model(Parts):
         return Ranker(self.scorer, self.link, self.table, self.second_stage, self.added)
 
     def rows(self, data: Any, n_jobs: int | None = None) -> Rows:
-        """Turn texts, or a feature matrix, into the rows that `ranker` takes."""
+        """Turn texts, a frame of them, or a feature matrix into the rows that `ranker` takes."""
         n_threads = thread_count(n_jobs)
-        rows = self.intake.rows(data, n_threads, self.ranker.names)
+        rows = self.intake.rows(self._input(data), n_threads, self.ranker.names)
         return rows if self.second_stage is None else self.second_stage.searched(rows, n_threads)
 
     def features(self, data: Any, n_jobs: int | None = None) -> Csr:
         """Return the scaled features that the weights apply to."""
-        return self.intake.rows(data, thread_count(n_jobs)).X
+        return self.intake.rows(self._input(data), thread_count(n_jobs)).X
+
+    def _input(self, data: Any) -> Any:
+        if self.intake.kind != "text" or isinstance(data, list):
+            return data
+        return frame_texts(data, self.reading.get("text_column", ()))
 
     def cutoff(
         self, threshold: float | str | None = None, precision: float | None = None
@@ -141,6 +152,20 @@ class Model(Parts):
         if threshold is not None:
             raise SettingError("give a threshold or a precision, not both")
         return self.threshold_for(precision)
+
+    def cut(
+        self,
+        k: int | None = 5,
+        *,
+        threshold: float | str | None = None,
+        precision: float | None = None,
+        tail_power: float = 0.0,
+        only: Choice = None,
+        exclude: Choice = None,
+    ) -> Cut:
+        """Return what the keywords of `predict_topk` ask of `ranker`. Files are read here."""
+        chosen = spelt_out(self.table, only), spelt_out(self.table, exclude)
+        return Cut(k, self.cutoff(threshold, precision), tail_power, *chosen)
 
     def predict_topk(
         self,
@@ -160,11 +185,15 @@ class Model(Parts):
         propensity to that power, and the scores are still their probabilities. `only` and `exclude`
         take labels, names, wildcards or files of them, and move no label's score.
         """
-        chosen = spelt_out(self.table, only), spelt_out(self.table, exclude)
-        cut, n_threads = (
-            Cut(k, self.cutoff(threshold, precision), tail_power, *chosen),
-            thread_count(n_jobs),
+        cut = self.cut(
+            k,
+            threshold=threshold,
+            precision=precision,
+            tail_power=tail_power,
+            only=only,
+            exclude=exclude,
         )
+        n_threads = thread_count(n_jobs)
         return self.ranker.rank(self.rows(data, n_threads), cut, n_threads)
 
     def tag(

@@ -29,7 +29,9 @@ def spelt_out(table: LabelTable, choice: Choice) -> tuple[str, ...] | None:
     if choice is None:
         return None
     items: list[str] = []
-    for item in [choice] if isinstance(choice, str | int | os.PathLike) else choice:
+    for item in (
+        choice if isinstance(choice, Iterable) and not isinstance(choice, str) else [choice]
+    ):
         if isinstance(item, os.PathLike) or (
             isinstance(item, str) and not _exact(table, item) and os.path.isfile(item)
         ):

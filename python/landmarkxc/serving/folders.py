@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, as_completed
@@ -20,6 +21,7 @@ from landmarkxc.model import Model, load
 from landmarkxc.serving.stream import Summary, TagOptions, tag_file
 
 _STATE = ".landmarkxc"  # in the output folder: job.json, and a receipt for each finished output
+_log = logging.getLogger("landmarkxc.serving")
 
 
 class _Job(NamedTuple):
@@ -147,6 +149,9 @@ def tag_files(
         reading=replace(options.reading, label_xml=xml and os.path.abspath(xml)),
     )
     loaded = load(model)
+    # A file of labels is read once, so that all workers, and a resumed job, allow the same ones.
+    cut = options.cut(loaded)
+    options = replace(options, only=cut.only, exclude=cut.exclude)
     options.check(loaded)
     if executor is not None and n_jobs is None:
         n_jobs = 1
@@ -159,6 +164,7 @@ def tag_files(
     total = sum(filter(None, earlier.values()), Summary())
     # Largest first, so that no long file starts last.
     missing = sorted((path for path in paths if earlier[path] is None), key=_stamp, reverse=True)
+    _log.info("%d of %d files are left to tag", len(missing), len(paths))
     futures = [executor.submit(_tag_one, job, path) for path in missing] if executor else []
     outcomes: Iterable[Callable[[], Summary]] = (
         (future.result for future in as_completed(futures))

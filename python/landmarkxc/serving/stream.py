@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,26 +10,29 @@ from contextlib import closing
 from dataclasses import asdict, astuple, dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from landmarkxc._util.atomic import PathLike, atomic_write
 from landmarkxc._util.resources import thread_count
-from landmarkxc._util.sparse import Csr
+from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.errors import DataError, SettingError
-from landmarkxc.features.frames import frame_texts
 from landmarkxc.features.intake import check_kind
-from landmarkxc.io.formats import as_paths, input_files, stream_rows
+from landmarkxc.io.formats import as_paths, input_files, name_of, stream_rows
 from landmarkxc.io.options import Reading, ReadOptions, Request, as_names
 from landmarkxc.io.rows import Rows, TextRows, fitted, numbered_ids
 from landmarkxc.io.writers import Carried, Fields, Tagged, kept_name, open_writer, output_format_of
+from landmarkxc.labels.table import LabelTable
 from landmarkxc.model import Model
 from landmarkxc.model.ranking import Cut
+from landmarkxc.model.steering import Choice
 
 _TASK_ROWS = 1024
 _TASK_TAGS = 2**21  # the most that one task may return, however low the threshold
 _MOST_TASKS = 8  # reading cannot feed more; further threads work inside each task
 _SCORE_DECIMALS = 6
+_log = logging.getLogger("landmarkxc.serving")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,10 @@ class TagOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     keep: str | Sequence[str] = ()
     """Input columns to copy into the output."""
+    only: Choice = None
+    exclude: Choice = None
+    language: str | None = None
+    """That of the names, where the model's vocabulary has several."""
 
     def __post_init__(self) -> None:
         if self.on_error not in ("stop", "skip"):
@@ -62,7 +70,9 @@ class TagOptions:
         threshold = model.cutoff(self.threshold, self.precision)
         k = 5 if self.k is None and threshold is None else self.k
         k = min(k, model.n_labels) if isinstance(k, int) else k
-        return Cut(k, threshold, self.tail_power)
+        return model.cut(
+            k, threshold=threshold, tail_power=self.tail_power, only=self.only, exclude=self.exclude
+        )
 
 
 @dataclass(frozen=True)
@@ -96,6 +106,30 @@ class _Task(NamedTuple):
     carried: Carried = Carried({}, {})
 
 
+class _Spellings(NamedTuple):
+    """What the output calls each column, in arrays that a whole ranking can index."""
+
+    labels: Array | None
+    names: Array | None
+    hold_bars: bool
+
+
+# Kept for as long as a model lives: with many labels they cost more than tagging a few texts.
+_SPELLINGS: WeakKeyDictionary[LabelTable, dict[str | None, _Spellings]] = WeakKeyDictionary()
+
+
+def _spellings(table: LabelTable, language: str | None) -> _Spellings:
+    language, known = table.language_for(language), _SPELLINGS.setdefault(table, {})
+    if language not in known:
+        names = table.names_in(language)
+        known[language] = _Spellings(
+            None if table.ids is None else np.array(table.ids, object),
+            np.array(names, object) if any(names) else None,
+            "|" in "".join((table.ids or ()) + names),
+        )
+    return known[language]
+
+
 def inputs_of(model: Model, rows: Rows) -> list[str] | Csr:
     """Return a batch's texts, or its features in the model's columns."""
     check_kind(model.intake, rows.name, is_text=isinstance(rows, TextRows))
@@ -111,9 +145,7 @@ class _Tagger:
     def __init__(self, model: Model, options: TagOptions, n_threads: int) -> None:
         self.model, self.options, self.n_threads = model, options, n_threads
         self.cut = options.cut(model)
-        self.labels = None if model.labels is None else np.array(model.labels, object)
-        has_names = any(model.label_names or ())
-        self.names = np.array(model.label_names, object) if has_names else None
+        self.labels, self.names, self._hold_bars = _spellings(model.table, options.language)
         # One empty row checks the settings, and builds the model's tables before threads race to.
         self.tag(_Task([0], model.intake.nothing(), {}))
 
@@ -121,9 +153,8 @@ class _Tagger:
         columns = ["id", "labels", "scores"]
         columns += ["names"] * (self.names is not None)
         columns += ["error"] * (self.options.on_error == "skip")
-        shown = (self.model.labels or ()) + (self.model.label_names or ())
         kept = dict.fromkeys(map(kept_name, as_names(self.options.keep)))
-        return Fields(columns, "|" in "".join(shown), list(kept))
+        return Fields(columns, self._hold_bars, list(kept))
 
     def tasks(self, rows: Rows, first: int) -> Iterator[_Task]:
         if rows.errors and self.options.on_error == "stop":
@@ -169,10 +200,9 @@ def tag_columns(
     """Tag texts, a frame or a matrix, and return the columns `labels`, `scores` and `names`.
 
     Each holds a list for every row, so the result goes straight into `DataFrame.assign`,
-    `polars.DataFrame` or `pyarrow.table`. `ranking` takes `threshold`, `precision`, `tail_power`.
+    `polars.DataFrame` or `pyarrow.table`. `ranking` takes the keywords of `Model.tag`, and the
+    `language` of the names.
     """
-    if model.intake.kind == "text":
-        data = frame_texts(data, Reading.of(model.reading).text_column)
     tagger = _Tagger(model, TagOptions(k, **ranking), thread_count(n_jobs))
     rows, _ = tagger.tag(_Task(count(), data, {}))
     return {name: [getattr(row, name) for row in rows] for name in tagger.fields().columns[1:]}
@@ -200,6 +230,7 @@ def tag_file(
     sources = as_paths(source)
     pending: deque[tuple[Future[tuple[list[Tagged], Summary]], Carried]] = deque()
     summary, n_read = Summary(), 0
+    _log.info("tagging %s", name_of(sources))
 
     def write_pending(leave: int = 0) -> None:
         nonlocal summary
@@ -231,4 +262,7 @@ def tag_file(
             write_pending()
     finally:
         pool.shutdown(cancel_futures=True)
+    _log.info(
+        "tagged %d rows: %d bad, %d with no tag", summary.rows, summary.errors, summary.untagged
+    )
     return summary

@@ -63,7 +63,7 @@ def compare(
     Propensities come from `old` for both, so that a hit is worth the same on either side.
     """
     old_names, new_names = old.table, new.table
-    carried = [new_names.current(label) for label in old_names.labels]
+    carried = new_names.present(old_names.labels)
     # The data may call a label by a name that only the other model knows.
     new_names = new_names.knowing(
         {former: new_names.current(now) for former, now in old_names.renamed.items()}
@@ -78,6 +78,9 @@ def compare(
     counts = dict(zip(carried, old.label_counts.tolist(), strict=True))
     old_counts = np.array([counts.get(label, 0) for label in after.data.labels])
     old_metrics, new_metrics = before.metrics(), after.metrics((old_counts, old.n_rows))
+    # Only a model that can give labels with no training row has figures for them.
+    old_metrics = {key: value for key, value in old_metrics.items() if key in new_metrics}
+    new_metrics = {key: new_metrics[key] for key in old_metrics}
     change = {key: new_metrics[key] - value for key, value in old_metrics.items()}
 
     # Old labels that the new model lacks get a column that it never predicts; -1 stays -1.
@@ -90,9 +93,9 @@ def compare(
     ]
 
     correct = {result.label: result.correct for result in after.per_label()}
-    losses = []
+    losses, now_called = [], dict(zip(old_names.labels, carried, strict=True))
     for result in before.per_label():
-        label = new_names.current(result.label)
+        label = now_called.get(result.label, result.label)
         if (kept := correct.get(label, 0)) < result.correct:
             losses.append(LabelLoss(label, result.name, result.support, result.correct, kept))
     return Comparison(

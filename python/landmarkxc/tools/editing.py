@@ -11,7 +11,7 @@ import numpy as np
 
 from landmarkxc.errors import SettingError
 from landmarkxc.labels.concepts import with_concepts
-from landmarkxc.labels.table import Status
+from landmarkxc.labels.table import LabelTable, Status
 from landmarkxc.labels.vocabulary import Vocabulary
 from landmarkxc.model.added import AddedNames
 from landmarkxc.model.sources import Names
@@ -47,10 +47,12 @@ def edit(
         concepts = Vocabulary.of(add)
         if "" in (names := concepts.names[""]):
             raise SettingError(f"{concepts.ids[names.index('')]!r} needs a name to be found by")
-        numbers = {model.table.current(label): at for at, label in enumerate(concepts.ids)}
-        model = _with_concepts(
-            model, concepts, [numbers.get(label, -1) for label in model.table.labels]
-        )
+        merged: dict[str, list[str]] = {}
+        for at, given in enumerate(concepts.ids):
+            merged.setdefault(_label_meant(model.table, given), []).extend(concepts.every_name(at))
+        numbers = dict(zip(merged, range(len(merged)), strict=True))
+        known = [numbers.get(label, -1) for label in model.table.labels]
+        model = _with_concepts(model, Vocabulary.of(merged), known)
     table = model.table
     labels = list(table.labels)
     wanted: dict[int, str] = {}
@@ -77,6 +79,15 @@ def edit(
         renamed={former: label for former, label in history.items() if former != label},
     )
     return replace(model, table=edited.retiring(retired))
+
+
+def _label_meant(table: LabelTable, given: str) -> str:
+    """Return the label that is or was called so, or shown so. Any other id is a new label."""
+    is_known = table.current(given) in table.columns or given in table.named
+    label = table.labels[table.find(given)] if is_known else given
+    if label in table.retired:
+        raise SettingError(f"{label!r} is retired, so no name can make it a tag")
+    return label
 
 
 def _with_concepts(model: Model, vocabulary: Vocabulary, known: list[int]) -> Model:

@@ -27,7 +27,7 @@ def inspect(model: Model, label: str | None = None, *, top: int | None = 10) -> 
     if label is not None:
         return _one_label(model, table, table.find(label), top)
     sizes = model.part_sizes()
-    sources = [source.kind for source in model.second_stage.sources] if model.second_stage else []
+    sources = list(model.evidence)
     return {
         "checksum": model.checksum,
         "input": model.intake.kind,
@@ -38,7 +38,8 @@ def inspect(model: Model, label: str | None = None, *, top: int | None = 10) -> 
         "calibrated": model.calibrated,
         "scores_through_landmarks": bool(model.scorer.routes) or "landmarks" in sources,
         "second_stage": sources,
-        "untrained_labels": int(np.count_nonzero(model.active & (model.label_counts == 0))),
+        "untrained_labels": table.n_zero_shot,
+        "languages": [key for key in (table.language, *table.translations) if key],
         "added_names": len(model.added.names),
         "threshold": model.info.get("threshold"),
         "bytes": sum(sizes.values()),
@@ -82,14 +83,11 @@ def _landmarks(model: Model, table: LabelTable, top: int | None) -> list[dict[st
 
 
 def _one_label(model: Model, table: LabelTable, column: int, top: int | None) -> dict[str, Any]:
+    added = [model.added.names[at] for at in np.flatnonzero(model.added.labels == column)]
+    names = list(dict.fromkeys([*table.vocabulary.every_name(column), *added]))
+    found = _describe(model, table, column) | {"names": names}
     if column >= model.scorer.n_labels:  # a concept, which only its names can find
-        nothing: dict[str, Any] = {
-            "landmark": False,
-            "linear": True,
-            "features": [],
-            "landmarks": [],
-        }
-        return _describe(model, table, column) | nothing
+        return found | {"landmark": False, "linear": True, "features": [], "landmarks": []}
     weights = model.direct.matrix().to_scipy()[:, [column]]
     linear = True
     for route in model.scorer.routes:
@@ -105,7 +103,7 @@ def _one_label(model: Model, table: LabelTable, column: int, top: int | None) ->
     if model.propagation is not None:
         shares = model.propagation.to_scipy()[:, [column]].tocsc()
         carriers = _strongest(model.landmarks[shares.indices], shares.data, top)
-    return _describe(model, table, column) | {
+    return found | {
         "landmark": column in model.landmarks,
         "linear": linear,
         "features": [[model.intake.feature_name(feature), weight] for feature, weight in words],

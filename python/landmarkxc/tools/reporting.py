@@ -71,6 +71,7 @@ def report(
         n_bytes=len(model.to_bytes()),
         n_rows=len(top.indices),
         n_unseen=sum(result.status == "unseen" for result in results),
+        n_zero_shot=model.table.n_zero_shot,
         k=evaluation.k[-1],
         metrics=by_cutoff(evaluation.metrics()),
         bands=bands,

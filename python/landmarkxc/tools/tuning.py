@@ -21,7 +21,7 @@ from landmarkxc.errors import DataError, PluginError, SettingError
 from landmarkxc.evaluation.heldout import HeldOut
 from landmarkxc.features.matrix import as_rows
 from landmarkxc.features.text import as_texts
-from landmarkxc.labels.parse import as_labels, check_rows
+from landmarkxc.labels.parse import as_labels, as_row_ids, check_rows
 from landmarkxc.model import Model
 from landmarkxc.registry import REGRESSORS
 from landmarkxc.training import presets
@@ -65,6 +65,7 @@ def tune(
     labels: Sequence[str] | None = None,
     label_names: Mapping[str, str] | None = None,
     vocabulary: Any = None,
+    ids: Sequence[Any] | None = None,
     n_jobs: int | None = None,
     progress: Callable[[str, float], None] | None = None,
     **settings: Any,
@@ -74,6 +75,7 @@ def tune(
     `search` is "quick" (the regressor's options, for `time_budget` seconds) or "paper" (selection
     and propagation, then the two penalties). It maximises the mean of `metric`@1, 3 and 5,
     starting from `preset` and `settings`. `labels` names the columns of an indicator `Y`.
+    `label_names`, `vocabulary` and `ids` are those of `Tagger.fit`.
     """
     if search not in SEARCHES:
         raise SettingError(f"search must be one of {', '.join(SEARCHES)}, not {search!r}")
@@ -82,6 +84,7 @@ def tune(
     require_positive("time_budget", time_budget)
     run, default_preset, default_folds = SEARCHES[search]
     data = _Data.of(X, Y, labels, label_names, vocabulary, thread_count(n_jobs))
+    ids = as_row_ids(ids, data.Y.shape[0])
     known = {field.name for field in fields(Settings)}
     if unknown := settings.keys() - known:
         raise SettingError(f"{min(unknown)!r} is not a setting")
@@ -94,7 +97,7 @@ def tune(
     study = _Study(data, held_rows, start, METRICS.index(metric), progress or (lambda *_: None), [])
     best = run(study, time_budget)
     chosen = start | best.changes
-    return Tuned(data.train(chosen, progress=progress), chosen, best, study.trials)
+    return Tuned(data.train(chosen, progress=progress, ids=ids), chosen, best, study.trials)
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,7 @@ class _Data:
             X = as_texts(X)
         if not (isinstance(X, tuple) and X and isinstance(X[0], str)) or isinstance(X, Csr):
             if label_names or vocabulary is not None:
-                raise SettingError("label names are evidence for texts, and X holds features")
+                raise SettingError("label names and vocabularies need texts, and X holds features")
             X = as_rows(X)
             X = X.to_scipy() if isinstance(X, Csr) else X
         Y, classes = as_labels(Y, labels)
