@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -23,11 +22,11 @@ namespace {
 constexpr float kIntercept = -1.25f, kReach = -1 - kIntercept;
 
 // A search that finds under this share of what it wants is the last.
-constexpr double kNearlyFull = 0.7;
+constexpr double kNearlyFull = 0.9;
 constexpr int kMostSearches = 6;
 // The first search has only a guess at the weights, so it does this share of the work of the
 // others.
-constexpr double kFirstSearch = 0.55;
+constexpr double kFirstSearch = 0.4;
 // With so few positives the guess is good, and one whole search is enough.
 constexpr int64_t kSearchOnce = 2;
 // More positives need less depth for each: it falls as this power of their number.
@@ -73,7 +72,6 @@ class LabelSolver {
         settings_(settings),
         tallies_(columns.summaries),
         tallied_(X.cols + 1),
-        slot_of_(X.cols),
         margins_(X.rows),
         place_of_(X.rows) {}
 
@@ -89,7 +87,6 @@ class LabelSolver {
         const Feature& feature = support_[slot];
         const float weight = problem_.weight(slot);
         if (weight > 0) out.push(feature.id, feature.scale * weight / 2);
-        slot_of_[feature.id] = 0;
         filter_[feature.id & kFilterMask] = 0;
       }
       support_.clear();
@@ -105,8 +102,9 @@ class LabelSolver {
 
   struct Feature {
     int32_t id;
-    float scale;  // on its values; the sign is the one that its weight must have
-    float pull;   // its weight in the search for negatives
+    float scale;          // on its values; the sign is the one that its weight must have
+    float pull;           // its weight in the search for negatives
+    int32_t before = -1;  // the slot of the feature before it in its bucket
   };
 
   // The stretch of a column that a search reads.
@@ -136,7 +134,7 @@ class LabelSolver {
     start();
     add_rows(chosen_, -1, settings_.cost);
     for (int round = 0; round < kCommonSolves; ++round) {
-      problem_.solve(settings_.epochs, std::numeric_limits<float>::infinity());
+      problem_.solve(settings_.epochs);
     }
     const size_t up = support_.size(), down = up + 1;
     intercept_ += kInterceptFeature * (problem_.weight(up) - problem_.weight(down));
@@ -145,9 +143,9 @@ class LabelSolver {
   // Searches again for as long as a search comes back nearly full.
   void fit_on_hard_rows() {
     const auto n = std::ssize(positives_);
-    const double wanted = 1 + settings_.negatives * (8 + n);
+    const double wanted = 1 + settings_.negatives * (5 + n);
     const double depth =
-        1 + settings_.depth * (4 + n) * std::pow(1 + n / 8.0, -kDepthDecay) * breadth_;
+        1 + settings_.depth * (6 + n) * std::pow(1 + n / 8.0, -kDepthDecay) * breadth_;
     const bool once = n <= kSearchOnce;
     taken_.assign(positives_.begin(), positives_.end());
     const double effort = once ? 1 : kFirstSearch;
@@ -161,15 +159,17 @@ class LabelSolver {
     start();
     for (int search = 1;; ++search) {
       add_rows(chosen_, -1, settings_.cost);
-      problem_.solve(settings_.epochs, kReach / 3);
-      if (once || search == kMostSearches || (search > 1 && chosen_.size() < kNearlyFull * wanted))
-        break;
+      const bool found_few = search > 1 && chosen_.size() < kNearlyFull * wanted;
+      if (once || found_few || search == kMostSearches) break;
+      // Rough weights are enough to steer the next search.
+      problem_.solve((settings_.epochs + 1) / 2);
       for (size_t slot = 0; slot < support_.size(); ++slot) {
         support_[slot].pull = problem_.weight(slot);
       }
       taken_.insert(taken_.end(), chosen_.begin(), chosen_.end());
       find_negatives(depth, wanted, kReach);
     }
+    problem_.solve(settings_.epochs);
   }
 
   // Starts the small problem with the positives. Its last two slots raise and lower the intercept.
@@ -205,6 +205,7 @@ class LabelSolver {
     int32_t* next = tallied_.data() + n_tallied_;
     for_each_row(rows, [&](int32_t row, std::span<const int32_t> features, const float* values) {
       const float weight = factor * row_weight(row);
+      for (const int32_t id : features) prefetch(tallies + id);
       for (size_t at = 0; at < features.size(); ++at) {
         const int32_t id = features[at];
         const float value = weight * values[at];
@@ -219,9 +220,11 @@ class LabelSolver {
   }
 
   void keep(const Feature& feature) {
+    const uint32_t bucket = feature.id & kFilterMask;
     support_.push_back(feature);
-    slot_of_[feature.id] = static_cast<uint16_t>(support_.size());
-    filter_[feature.id & kFilterMask] = 1;
+    if (filter_[bucket]) support_.back().before = last_in_[bucket];
+    filter_[bucket] = 1;
+    last_in_[bucket] = static_cast<uint16_t>(support_.size() - 1);
     prefetch(columns_.indptr + feature.id);
   }
 
@@ -289,14 +292,14 @@ class LabelSolver {
   // Leaves every row that it met in met_, with its score in scores_.
   void find_negatives(double depth, double wanted, float floor) {
     // Weak features lift few rows, and with many rows their long columns would be most of the work.
-    // So one whose force is under half the typical is read less deeply, in proportion.
+    // So one whose force is well under the typical is read less deeply, in proportion.
     const auto force = [](const Feature& f) -> double { return f.pull * std::abs(f.scale); };
     double sum = kTiny, squares = kTiny;
     for (const Feature& feature : support_) {
       sum += force(feature);
       squares += force(feature) * force(feature);
     }
-    const double per_force = 2 * sum / squares;
+    const double per_force = 1.2 * sum / squares;
     heads_.clear();
     int64_t entries = 0;
     for (const Feature& feature : support_) {
@@ -358,11 +361,11 @@ class LabelSolver {
     }
     for_each_row(rows, [&](int32_t row, std::span<const int32_t> features, const float* values) {
       Entry *first = problem_.open_row(std::ssize(features) + 2), *last = first;
-      // The filter fits the first-level cache, which slot_of_ does not.
       for_each_passing(
           std::ssize(features), [&](int64_t at) { return filter_[features[at] & kFilterMask]; },
           [&](int64_t at) {
-            const int32_t slot = slot_of_[features[at]] - 1;
+            int32_t slot = last_in_[features[at] & kFilterMask];
+            while (slot >= 0 && support_[slot].id != features[at]) slot = support_[slot].before;
             if (slot >= 0) *last++ = {slot, sign * support_[slot].scale * values[at]};
           });
       close(row, first, last);
@@ -410,8 +413,8 @@ class LabelSolver {
   std::vector<Tally> tallies_;
   std::vector<int32_t> tallied_;
   int64_t n_tallied_ = 0;
-  std::vector<uint16_t> slot_of_;  // from 1
   std::array<uint8_t, kFilterMask + 1> filter_{};
+  std::array<uint16_t, kFilterMask + 1> last_in_{};
 
   // By row.
   std::vector<float> margins_;

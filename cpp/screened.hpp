@@ -12,8 +12,8 @@ struct ScreenedSettings {
   double support;    // features kept: support * (1/2 + sqrt(n)), or more
   double cost;       // weight of the loss against the L2 penalty
   double l1;         // L1 penalty
-  double negatives;  // hard negatives taken in each round: negatives * (8 + n)
-  double depth;      // entries of a column read in search of them: about depth * (4 + n)
+  double negatives;  // hard negatives taken in each round: negatives * (5 + n)
+  double depth;      // entries of a column read in search of them: about depth * (6 + n)
   int epochs;
   uint64_t seed;
 };

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <random>
 #include <utility>
 #include <vector>
@@ -48,16 +49,15 @@ class SmallProblem {
     }
     const float squares = (sums[0] + sums[2]) + (sums[1] + sums[3]);
     const auto softness = static_cast<float>(0.5 / cost);
-    rows_.push_back({used_, static_cast<int32_t>(count), margin, softness, 1 / (squares + softness), 0, false});
+    rows_.push_back(
+        {used_, static_cast<int32_t>(count), margin, softness, 1 / (squares + softness), 0});
     used_ += count;
   }
 
-  // Dual coordinate ascent. A row of negative margin that is `far` outside it is left for good.
-  void solve(int epochs, float far) {
-    active_.clear();
-    for (int32_t index = 0; index < std::ssize(rows_); ++index) {
-      if (!rows_[index].settled) active_.push_back(index);
-    }
+  // Dual coordinate ascent.
+  void solve(int epochs) {
+    active_.resize(rows_.size());
+    std::iota(active_.begin(), active_.end(), 0);
     float* shifted = shifted_.data();
     for (int epoch = 0; epoch < epochs; ++epoch) {
       for (size_t i = active_.size(); i > 1; --i) {
@@ -86,11 +86,8 @@ class SmallProblem {
           }
         }
         // A row outside the margin once the weights have formed sits out the later epochs.
-        if (epoch == 0 || row.alpha > 0) {
-          active_[kept++] = index;
-        } else {
-          row.settled = row.margin < 0 && slack < -far;
-        }
+        active_[kept] = index;
+        kept += (epoch == 0) | (row.alpha > 0);
       }
       active_.resize(kept);
     }
@@ -105,7 +102,6 @@ class SmallProblem {
     int32_t count;
     float margin, softness, step;
     float alpha;  // its dual variable
-    bool settled;
   };
 
   int32_t slots_ = 0;

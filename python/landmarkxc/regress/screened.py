@@ -29,11 +29,11 @@ class Screened:
     l1: float = 0.15
     """The L1 penalty. More gives a smaller model."""
     negatives: float = 4.0
-    """Each search takes the `negatives * (8 + n)` hardest negative rows."""
+    """Each search takes the `negatives * (5 + n)` hardest negative rows."""
     depth: float = 6.0
-    """A search reads about the `depth * (4 + n)` largest entries of each feature's column."""
+    """A search reads about the `depth * (6 + n)` largest entries of each feature's column."""
     epochs: int = 2
-    """Passes of the solver after each search."""
+    """Passes of the solver after the last search. Half as many follow each earlier one."""
 
     tunable: ClassVar[tuple[str, ...]] = ("cost", "support", "l1", "negatives")
 
