@@ -3,8 +3,6 @@
 Inputs are a list of texts or a matrix. The rows after the training rows are for testing.
 """
 
-import gzip
-import json
 from collections import Counter
 
 import numpy as np
@@ -80,15 +78,9 @@ def _bundled(load):
     return make
 
 
-def _texts(name, data_dir):
-    with gzip.open(data_dir / name / "train.jsonl.gz") as lines:
-        rows = list(map(json.loads, lines))
-    return [row["text"] for row in rows], [row["labels"] for row in rows]
-
-
 def _cooking(rng, data_dir, n_labels):
     """Return shuffled training texts, and the columns of their commonest labels."""
-    texts, lists = _texts("cooking", data_dir)
+    texts, lists, _, _ = datasets.load_texts("cooking", data_dir)
     common = Counter(label for labels in lists for label in labels).most_common(n_labels)
     order = rng.permutation(len(texts))
     Y = np.array([[label in lists[row] for label, _ in common] for row in order])
@@ -117,7 +109,7 @@ def single_label(rng, data_dir):
 
 
 def long_documents(rng, data_dir):
-    texts, lists = _texts("fao780", data_dir)
+    texts, lists, _, _ = datasets.load_texts("fao780", data_dir)
     order = rng.permutation(len(texts))
     Y = datasets.indicator(lists, datasets.label_columns(lists, []))
     return [texts[row] for row in order], Y[order], 400

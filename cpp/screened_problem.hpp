@@ -12,6 +12,13 @@
 
 namespace lxc {
 
+// Unlike std::shuffle, it gives the same order with every standard library.
+template <class Item>
+void shuffle(std::vector<Item>& items, std::minstd_rand& random) {
+  for (size_t i = items.size(); i > 1; --i)
+    std::swap(items[i - 1], items[(uint64_t{random()} * i) >> 31]);
+}
+
 // Minimises |w|^2 / 2 + l1 * sum(w) + sum over rows of cost * max(0, margin - row . w)^2, with
 // w >= 0. A weight's place in w is its slot. Rows can be added between calls of `solve`.
 class SmallProblem {
@@ -60,9 +67,7 @@ class SmallProblem {
     std::iota(active_.begin(), active_.end(), 0);
     float* shifted = shifted_.data();
     for (int epoch = 0; epoch < epochs; ++epoch) {
-      for (size_t i = active_.size(); i > 1; --i) {
-        std::swap(active_[i - 1], active_[(uint64_t{random_()} * i) >> 31]);
-      }
+      shuffle(active_, random_);
       size_t kept = 0;
       for (const int32_t index : active_) {
         Row& row = rows_[index];

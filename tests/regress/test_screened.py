@@ -5,6 +5,7 @@ from sklearn.preprocessing import normalize
 
 import landmarkxc as lx
 from generated import long_tail
+from landmarkxc import _core
 from landmarkxc.regress.screened import Screened
 
 
@@ -52,6 +53,33 @@ def test_an_unhurried_fit_reaches_the_optimum_and_the_default_comes_close(data):
         assert wanted.max() > 0.1
         assert np.linalg.norm(unhurried[:, label] - wanted) < 0.03 * np.linalg.norm(wanted)
         assert np.linalg.norm(hurried[:, label] - wanted) < 0.15 * np.linalg.norm(wanted)
+
+
+def test_a_label_fitted_on_every_row_reaches_the_optimum_on_its_features(data):
+    X, Y = data
+    exact = Screened(support=1000, epochs=200)
+    weights = exact.fit(X, Y, lx.Context()).weights.toarray()
+    counts = Y.sum(axis=0)
+    frequent = np.flatnonzero((counts >= 12) & (16 * counts < X.shape[0]))
+    plain = [label for label in frequent if weights[:, label].min() == 0]
+    assert plain
+    for label in plain:
+        wanted = twin(X.toarray().astype(float), Y.toarray()[:, label] > 0, exact)
+        assert np.linalg.norm(weights[:, label] - wanted) < 0.03 * np.linalg.norm(wanted)
+
+
+def test_a_label_depends_on_neither_the_other_labels_nor_the_processor(data):
+    X, Y = data
+    together = Screened().fit(X, Y, lx.Context(n_threads=2))
+    try:
+        for name in _core.KERNELS():
+            _core.USE(name)
+            for label in range(0, Y.shape[1], 3):
+                alone = Screened().fit(X, Y[:, [label]], lx.Context())
+                assert (alone.weights != together.weights[:, [label]]).nnz == 0
+                assert alone.intercepts[0] == together.intercepts[label]
+    finally:
+        _core.USE(_core.KERNELS()[-1])
 
 
 def test_the_support_follows_the_root_of_the_count(data):

@@ -1,4 +1,4 @@
-// The features by column, as the screened regressor searches them.
+// The training data as the screened regressor reads it: by row, and by column.
 #pragma once
 
 #include <algorithm>
@@ -10,9 +10,49 @@
 #include <utility>
 #include <vector>
 
+#include "prefetch.hpp"
 #include "sparse.hpp"
 
 namespace lxc {
+
+using Rows = std::span<const int32_t>;
+
+// Keeps a sum of squares above zero.
+constexpr float kTiny = 1e-30f;
+
+// The rows of features, with a weight for each or for none.
+struct Examples {
+  CsrView X;
+  std::span<const float> weights;
+
+  float weight(int32_t row) const { return weights.empty() ? 1 : weights[row]; }
+
+  double weight_of(Rows rows) const {
+    double total = 0;
+    for (const int32_t row : rows) total += weight(row);
+    return total;
+  }
+
+  // Calls visit(row, features, values) for each of the rows, having asked for its memory early.
+  template <class Visit>
+  void for_each_row(Rows rows, const Visit& visit) const {
+    const auto n = std::ssize(rows);
+    for (int64_t i = -8; i < n; ++i) {
+      if (i + 8 < n) prefetch(X.indptr + rows[i + 8]);
+      if (i + 3 >= 0 && i + 3 < n) {
+        const int64_t begin = X.begin(rows[i + 3]);
+        for (int64_t at = begin, end = std::min(X.end(rows[i + 3]), begin + 192); at < end;
+             at += 16) {
+          prefetch(X.indices + at);
+          prefetch(X.data + at);
+        }
+      }
+      if (i < 0) continue;
+      const int64_t begin = X.begin(rows[i]);
+      visit(rows[i], std::span(X.indices + begin, X.length(rows[i])), X.data + begin);
+    }
+  }
+};
 
 // A feature's sums over one label's rows, in one cache line with what they are compared with.
 struct Tally {
