@@ -72,14 +72,14 @@ def test_a_label_depends_on_neither_the_other_labels_nor_the_processor(data):
     X, Y = data
     together = Screened().fit(X, Y, lx.Context(n_threads=2))
     try:
-        for name in _core.KERNELS():
-            _core.USE(name)
+        for name in _core.serve.instruction_sets():
+            _core.serve.use_instruction_set(name)
             for label in range(0, Y.shape[1], 3):
                 alone = Screened().fit(X, Y[:, [label]], lx.Context())
                 assert (alone.weights != together.weights[:, [label]]).nnz == 0
                 assert alone.intercepts[0] == together.intercepts[label]
     finally:
-        _core.USE(_core.KERNELS()[-1])
+        _core.serve.use_instruction_set(_core.serve.instruction_sets()[-1])
 
 
 def test_the_support_follows_the_root_of_the_count(data):
