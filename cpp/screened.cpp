@@ -191,7 +191,7 @@ class LabelSolver {
       search_.run(support_.features, depth(n), taken_);
       found = search_.best(wanted, kReach);
     }
-    problem_.solve(settings_.epochs);
+    problem_.solve(2 * settings_.epochs);
   }
 
   // Copies the rows' entries on the support into the small problem, by the shorter way.

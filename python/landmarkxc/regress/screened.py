@@ -33,7 +33,7 @@ class Screened:
     depth: float = 6.0
     """A search reads about the `depth * (6 + n)` largest entries of each feature's column."""
     epochs: int = 2
-    """Passes of the solver after the last search. Half as many follow each earlier one."""
+    """The solver makes half this many passes between searches, and twice as many at the end."""
 
     tunable: ClassVar[tuple[str, ...]] = ("cost", "support", "l1", "negatives")
 
