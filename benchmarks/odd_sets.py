@@ -112,6 +112,7 @@ def long_documents(rng, data_dir):
     texts, lists, _, _ = datasets.load_texts("fao780", data_dir)
     order = rng.permutation(len(texts))
     Y = datasets.indicator(lists, datasets.label_columns(lists, []))
+    Y = Y[:, np.argsort(-Y.sum(axis=0), kind="stable")[:100]]
     return [texts[row] for row in order], Y[order], 400
 
 
@@ -127,5 +128,5 @@ SHAPES = {
     **{f"rows-{n}": (f"{n} texts, five labels", _first_trial(n)) for n in (60, 100, 200)},
     "catch-all": ('30 labels and "other"', catch_all),
     "single-label": ("20 classes, one to a text", single_label),
-    "long": ("Long documents", long_documents),
+    "long": ("Long documents, 100 labels", long_documents),
 }
