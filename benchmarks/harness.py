@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import datasets
+from landmarkxc.model.container import ZSTD_SETTINGS
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -20,7 +21,6 @@ else:
 HERE = Path(__file__).resolve().parent
 OURS = "landmarkxc"
 COMMAND = [sys.executable, "-m", OURS]
-_ZSTD_LEVEL = 6  # that of our model files
 # The arguments of each `pip install`. PECOS declares PyTorch, which its linear models never use.
 _INSTALLS = {
     "pecos": [["numpy<2", "scipy<1.14", "scikit-learn"], ["--no-deps", "libpecos==1.2.8"]],
@@ -115,7 +115,9 @@ def sizes_of(system, *paths, without=()):
     for file in filter(Path.is_file, found.difference(without)):
         content = file.read_bytes()
         written += len(content)
-        compressed += min(len(content), len(zstd.compress(content, _ZSTD_LEVEL)))
+        compressed += min(
+            len(content), *(len(zstd.compress(content, options=o)) for o in ZSTD_SETTINGS)
+        )
     return {
         "bytes": written,
         "compressed_bytes": written if system.startswith(OURS) else compressed,

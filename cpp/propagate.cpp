@@ -27,7 +27,6 @@ constexpr double kCoupling = 0.6;    // the penalty on x = z, over rho, the one 
 constexpr double kRelaxation = 1.6;  // over-relaxation
 constexpr Index kFirstSet = 8;       // the working set then doubles at most
 constexpr int kCheckEvery = 4;
-constexpr Index kClosest = 16;  // landmarks that may explain a label, where it is by others
 
 // A p + q y, with its inner products A'(A p + q y) over the working set.
 struct RowVector {
@@ -235,14 +234,14 @@ class Labels {
   }
 
   // Over the closest other landmarks that could lower the objective from z = 0.
-  Problem closest(int64_t label, double alpha, const CsrView& between,
+  Problem closest(int64_t label, const AdmmSettings& settings, const CsrView& between,
                   RowSums<int32_t>& sums) const {
     std::vector<std::pair<double, int32_t>> near;
     each_cosine(label, sums, [&](int32_t j, double cosine) {
-      if (j != place(label) && alpha * cosine > costs_[j]) near.emplace_back(-cosine, j);
+      if (j != place(label) && settings.alpha * cosine > costs_[j]) near.emplace_back(-cosine, j);
     });
     std::sort(near.begin(), near.end());
-    const Index size = std::min<Index>(std::ssize(near), kClosest);
+    const Index size = std::min<Index>(std::ssize(near), settings.closest);
     Problem problem{{}, MatrixXd::Identity(size, size), VectorXd(size), VectorXd(size)};
     for (Index a = 0; a < size; ++a) {
       const int32_t j = problem.landmarks.emplace_back(near[a].second);
@@ -279,8 +278,9 @@ Propagation propagate(const CsrView& labels, const CsrView& by_label,
                       std::span<const int32_t> landmarks, const AdmmSettings& settings,
                       const Runner& runner) {
   const Labels data(labels, by_label, landmarks);
-  const Problem whole = settings.by_others ? Problem() : data.whole(runner);
-  const Csr between = settings.by_others ? data.sparse_cosines(runner) : Csr();
+  const bool by_others = settings.closest > 0;
+  const Problem whole = by_others ? Problem() : data.whole(runner);
+  const Csr between = by_others ? data.sparse_cosines(runner) : Csr();
 
   Propagation result;
   result.outliers.resize(labels.cols);
@@ -299,12 +299,12 @@ Propagation propagate(const CsrView& labels, const CsrView& by_label,
   };
   const int64_t grain = whole.costs.size() > 256 ? 1 : 16;
   for_each_label<int32_t>(runner, labels.cols, grain, [&](int64_t label, auto& sums) {
-    if (!settings.by_others && data.place(label) >= 0) {
+    if (!by_others && data.place(label) >= 0) {
       solutions[label] = {{data.place(label), 1.0}};
     } else if (by_label.length(label) == 0) {
       return;
-    } else if (settings.by_others) {
-      const Problem own = data.closest(label, settings.alpha, between.view(), sums);
+    } else if (by_others) {
+      const Problem own = data.closest(label, settings, between.view(), sums);
       solve(label, own, own.target);
     } else {
       solve(label, whole, data.cosines_with(label, sums));

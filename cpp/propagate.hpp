@@ -12,8 +12,9 @@ struct AdmmSettings {
   double alpha;
   double tolerance;        // on the duality gap and the constraint's residual, both relative
   int64_t max_iterations;  // for one label
-  // Explain each label by its closest landmarks, other than itself. Nothing is then k x k.
-  bool by_others;
+  // Unless 0, explain each label by so many of its closest landmarks, other than itself. Nothing is
+  // then k x k.
+  int64_t closest;
 };
 
 struct Propagation {
@@ -23,7 +24,7 @@ struct Propagation {
 };
 
 // `labels` is rows x labels, of ones, and `by_label` its transpose. `landmarks` are distinct
-// columns; unless `by_others`, each is explained by itself alone.
+// columns; without `closest`, each is explained by itself alone.
 Propagation propagate(const CsrView& labels, const CsrView& by_label,
                       std::span<const int32_t> landmarks, const AdmmSettings& settings,
                       const Runner& runner);

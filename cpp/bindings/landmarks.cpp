@@ -61,7 +61,7 @@ py::array greedy(const py::handle& Y, const Array<double>& scales, const Array<d
 }
 
 py::tuple admm(const py::handle& Y, const Array<int32_t>& landmarks, double alpha, double tolerance,
-               int64_t max_iterations, bool by_others, int threads, const py::object& progress) {
+               int64_t max_iterations, int64_t closest, int threads, const py::object& progress) {
   const LabelsArg labels(Y, threads);
   const auto chosen = span_of(landmarks);
   std::vector<bool> seen(labels.by_label.rows());
@@ -72,7 +72,7 @@ py::tuple admm(const py::handle& Y, const Array<int32_t>& landmarks, double alph
   }
   Propagation result = without_gil([&] {
     return propagate(labels.by_row.view, labels.by_label.view(), chosen,
-                     {alpha, tolerance, max_iterations, by_others}, runner(threads, progress));
+                     {alpha, tolerance, max_iterations, closest}, runner(threads, progress));
   });
   return py::make_tuple(to_tuple(std::move(result.by_label)), to_array(std::move(result.outliers)),
                         result.unconverged);

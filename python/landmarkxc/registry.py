@@ -256,7 +256,12 @@ SCORES = Registry(
     fisher_z="landmarks.scores:fisher_z",
     t="landmarks.scores:t",
 )
-PROPAGATORS = Registry("propagator", admm="landmarks.propagate:Admm")
+PROPAGATORS = Registry(
+    "propagator",
+    auto="landmarks.propagate:Auto",
+    admm="landmarks.propagate:Admm",
+    shares="landmarks.propagate:Shares",
+)
 REGRESSORS = Registry(
     "regressor",
     auto="regress.auto:Auto",

@@ -13,7 +13,7 @@ def admm(
     alpha: float,
     tolerance: float,
     max_iterations: int,
-    by_others: bool,
+    closest: int,
     threads: int,
     progress: Callable[[float], None] | None,
     /,

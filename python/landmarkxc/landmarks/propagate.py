@@ -1,9 +1,9 @@
-"""Explains every label as a sparse sum of landmarks, and finds the outliers."""
+"""The built-in propagators, which explain every label by the landmarks."""
 
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,12 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-_MOST_VOICES = 32  # landmarks that may speak for one label
+_MOST_VOICES = 64  # landmarks that may speak for one label
+# A landmark goes with a label that it meets this many times as often as by chance. Labels of fewer
+# rows than this gained nothing from landmarks on held-out rows, and would be most of Z.
+_LEAST_LIFT, _FEWEST_ROWS = 1.5, 3
+_LANDMARKS_PER_VOICE, _VOICES = 32, (12, 48)
+_LABELS_AT_ONCE = 4096
 _EVIDENCE_BITS = 2  # evidence is read as a logarithm, so a weight's size is all that matters
 _PROBED, _FAINTEST = 2**22, 1e-4  # dense scores held at a time, and the least effect that counts
 
@@ -32,12 +37,13 @@ class Admm:
 
     A larger `alpha` gives a denser Z. A label's solve stops when its relative duality gap and
     constraint residual are both within `tolerance`. A landmark is explained by itself alone,
-    unless the context asks for `by_others`: then each label has only its 16 closest landmarks.
+    unless the context asks for `by_others`: then each label has only its `closest` landmarks.
     """
 
     alpha: float = 1.0
     tolerance: float = 1e-4
     max_iterations: int = 5000
+    closest: int = 32
 
     def __post_init__(self) -> None:
         require_non_negative(alpha=self.alpha, tolerance=self.tolerance)
@@ -46,10 +52,7 @@ class Admm:
         # Lengths come from inner products, which keep only half of a double's digits.
         if not 1e-7 <= self.tolerance <= 0.1:
             raise SettingError(f"tolerance must be from 1e-7 to 0.1, not {self.tolerance!r}")
-        if not isinstance(self.max_iterations, Integral) or not 0 < self.max_iterations < 2**31:
-            raise SettingError(
-                f"max_iterations must be a positive 32-bit integer, not {self.max_iterations!r}"
-            )
+        _require_count(max_iterations=self.max_iterations, closest=self.closest)
 
     def fit(self, Y: csr_array, landmarks: Array, context: Context) -> Propagation:
         """Return Z, and the labels whose column of E is not zero."""
@@ -62,7 +65,7 @@ class Admm:
             self.alpha,
             self.tolerance,
             self.max_iterations,
-            context.by_others,
+            self.closest if context.by_others else 0,
             context.n_threads,
             context.progress,
         )
@@ -76,7 +79,68 @@ class Admm:
         return Propagation(transposed(Csr(*by_label), context.n_threads), outliers.view(bool))
 
 
-def as_evidence(mapping: Any, landmarks: Array, n_labels: int) -> Csr:
+@dataclass(frozen=True)
+class Shares:
+    """Z holds the share of each landmark's rows that have the label.
+
+    A label keeps its `closest` landmarks by cosine, among those that clearly go with it.
+    """
+
+    closest: int | None = None
+    """None is a small share of the landmarks, from 12 to 48."""
+
+    def __post_init__(self) -> None:
+        if self.closest is not None:
+            _require_count(closest=self.closest)
+
+    def fit(self, Y: csr_array, landmarks: Array, context: Context) -> Propagation:
+        """Return Z. Shares reproduce no label exactly, so all but the landmarks are outliers."""
+        by_label, columns = transposed(Y, context.n_threads), Y[:, landmarks]
+        counts = np.diff(by_label.indptr).astype(np.float32)
+        own = counts[landmarks]
+        closest = self.closest or int(np.clip(len(landmarks) // _LANDMARKS_PER_VOICE, *_VOICES))
+        bands = []
+        for span in spans(Y.shape[1], _LABELS_AT_ONCE):
+            both = Csr.of(by_label[span] @ columns)
+            labels, theirs = span.start + both.row_numbers(), own[both.indices]
+            kept = both.data * Y.shape[0] > _LEAST_LIFT * counts[labels] * theirs
+            kept &= counts[labels] >= _FEWEST_ROWS
+            if context.by_others:
+                kept &= labels != landmarks[both.indices]
+            nearness = both._replace(data=kept * both.data / np.sqrt(theirs))
+            near = Csr(*_core.rerank.strongest(nearness, NOTHING, closest, context.n_threads))
+            bands.append(scaled(near._replace(data=near.data / np.sqrt(own[near.indices]))))
+        outliers = counts > 0
+        outliers[landmarks] = False
+        return Propagation(transposed(Csr.stack(bands), context.n_threads), outliers)
+
+
+class Auto:
+    """ADMM where the first stage scores through Z, or where one of its options is given.
+
+    Otherwise Z is the second stage's evidence, for which `Shares` are as good, and faster.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        if unknown := options.keys() - {field.name for field in fields(Admm)}:
+            raise SettingError(
+                f"the propagator 'auto' takes the options of 'admm', not {min(unknown)!r}"
+            )
+        self._admm = Admm(**options)
+        self._for_evidence = self._admm if options else Shares()
+
+    def fit(self, Y: csr_array, landmarks: Array, context: Context) -> Propagation:
+        """Return Z, and the labels that it leaves partly unexplained."""
+        return (self._for_evidence if context.by_others else self._admm).fit(Y, landmarks, context)
+
+
+def _require_count(**settings: object) -> None:
+    for name, value in settings.items():
+        if not isinstance(value, Integral) or not 0 < int(value) < 2**31:
+            raise SettingError(f"{name} must be a positive 32-bit integer, not {value!r}")
+
+
+def as_evidence(mapping: Any, landmarks: Array, n_labels: int, most: int = _MOST_VOICES) -> Csr:
     """Return any propagator's mapping as the second stage's Z: sparse, coarse, and by others.
 
     A non-linear mapping is read by what each landmark alone adds to the labels' scores.
@@ -95,8 +159,8 @@ def as_evidence(mapping: Any, landmarks: Array, n_labels: int) -> Csr:
     by_label = Csr(*_core.transpose(scaled(Z._replace(data=Z.data * others)), 1))
     # Each label's largest weights, of either sign.
     sizes = by_label._replace(data=np.abs(by_label.data))
-    if by_label.lengths().max() > _MOST_VOICES:
-        kept = Csr(*_core.rerank.strongest(sizes, NOTHING, _MOST_VOICES, 1)).to_scipy()
+    if by_label.lengths().max() > most:
+        kept = Csr(*_core.rerank.strongest(sizes, NOTHING, most, 1)).to_scipy()
         by_label = Csr.of(kept.sign().multiply(by_label.to_scipy()).tocsr())
     return rounded(Csr(*_core.transpose(by_label, 1)), _EVIDENCE_BITS)
 

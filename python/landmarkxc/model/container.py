@@ -25,6 +25,14 @@ else:
 FORMAT_VERSION = 2
 LONGEST_HEADER = 2**24
 
+_OPTION = zstd.CompressionParameter
+ZSTD_SETTINGS: tuple[dict[int, int], ...] = (
+    {_OPTION.compression_level: 6},
+    {_OPTION.compression_level: 1, _OPTION.min_match: 7, _OPTION.hash_log: 6},
+)
+"""Each array takes the better. Text has repeats to find; in weights, repeats are only chance."""
+_TRIAL_ITEMS = 2**16
+
 _KEY = "landmarkxc"
 _BLANK = "0" * 64
 _DTYPES = frozenset(["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"])
@@ -153,10 +161,17 @@ def _check_inflation(inflated: int, stored: int) -> None:
 def _deflate(array: Array) -> bytes:
     """Compress all first bytes, then all second bytes and so on: each plane has its own habits."""
     little = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1)
-    compressor = zstd.ZstdCompressor(level=6)
     planes = little.view(np.uint8).reshape(-1, array.itemsize).T
-    blocks = [compressor.compress(plane.tobytes(), compressor.FLUSH_BLOCK) for plane in planes]
-    return b"".join([*blocks, compressor.flush()])
+
+    def frame(planes: Array, options: dict[int, int]) -> bytes:
+        compressor = zstd.ZstdCompressor(options=options)
+        blocks = [compressor.compress(plane.tobytes(), compressor.FLUSH_BLOCK) for plane in planes]
+        return b"".join([*blocks, compressor.flush()])
+
+    if planes.shape[1] <= _TRIAL_ITEMS:
+        return min((frame(planes, options) for options in ZSTD_SETTINGS), key=len)
+    middle = planes[:, (planes.shape[1] - _TRIAL_ITEMS) // 2 :][:, :_TRIAL_ITEMS]
+    return frame(planes, min(ZSTD_SETTINGS, key=lambda options: len(frame(middle, options))))
 
 
 def _inflate(frame: bytes, dtype: str, shape: list[int]) -> Array:

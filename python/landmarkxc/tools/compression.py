@@ -13,6 +13,7 @@ from landmarkxc._util.checks import require_loss_bound
 from landmarkxc._util.resources import thread_count
 from landmarkxc.errors import SettingError
 from landmarkxc.evaluation.heldout import HeldOut
+from landmarkxc.evaluation.labelled import labelled
 from landmarkxc.model import Model
 from landmarkxc.training import pop
 from landmarkxc.training.calibrate import fit_level, raw_top
@@ -39,7 +40,8 @@ def compress(
         require_loss_bound(max_loss)
     elif not isinstance(max_bytes, Real) or not float(max_bytes) > 0:
         raise SettingError(f"max_bytes must be a positive number, not {max_bytes!r}")
-    job = _Job(model, HeldOut.of(model, X, Y, thread_count(n_jobs)))
+    inputs, truth, _ = labelled(model, X, Y)
+    job = _Job(model, HeldOut.of(model, inputs, truth, thread_count(n_jobs)))
     return job.within_loss(max_loss) if max_loss is not None else job.within_bytes(max_bytes or 0)
 
 

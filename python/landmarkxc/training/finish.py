@@ -10,6 +10,7 @@ from msgspec import structs
 from landmarkxc._util.sparse import Array
 from landmarkxc.evaluation.heldout import HeldOut
 from landmarkxc.model.figures import Figures
+from landmarkxc.model.linear import TopK
 from landmarkxc.model.network import Network
 from landmarkxc.model.ranking import Ranker
 from landmarkxc.model.second_stage import SecondStage
@@ -53,17 +54,14 @@ class Finish:
             run.begin("calibrate")
             self._calibration = fit_calibration(blends, held)
         rankers = [self._calibrated(blend) for blend in blends]
-        if settings.reranks:
-            run.begin("second stage")
-            rankers = self._choose_sources(folds, rankers, held, groups, seed)
         if settings.max_loss is not None:
             run.begin("prune")
             self._pruning = pop.search(rankers, held, settings.max_loss, estimate=True)
-            rankers = [pop.Pruner(ranker, run.n_threads).apply(self._pruning) for ranker in rankers]
-        if self._kinds:  # fitted again, as pruning has lowered the linear scores
-            self._network, top = Candidates(rankers, held, groups, seed).fit()
-        else:
-            top = raw_top(rankers, held)
+        top = None
+        if settings.reranks:
+            run.begin("second stage")
+            top = self._learn_second_stage(folds, rankers, held, groups, seed)
+        top = top or raw_top(self._pruned(rankers), held)
         if settings.calibrate:
             self._level = fit_level(top, held)
             top = self._level.probabilities(top)
@@ -87,35 +85,43 @@ class Finish:
     def _calibrated(self, blend: Blend) -> Ranker:
         return self._calibration.apply(blend) if self._calibration else blend.ranker()
 
-    def _choose_sources(
+    def _pruned(self, rankers: list[Ranker]) -> list[Ranker]:
+        if self._pruning is None:
+            return rankers
+        return [pop.Pruner(ranker, self._run.n_threads).apply(self._pruning) for ranker in rankers]
+
+    def _learn_second_stage(
         self, folds: Sequence[Fold], linear: list[Ranker], held: HeldOut, groups: Array, seed: int
-    ) -> list[Ranker]:
-        """Return the rankers with the second stage that the held-out rows support, if any."""
-        evidence = self._evidence
+    ) -> TopK | None:
+        """If the rows support a second stage, return their ranking by networks that lacked them."""
+        evidence, max_loss = self._evidence, self._settings.max_loss
         self._leading = max(_LEADING, held.depth())
-        stages = [
-            SecondStage.untrained(
-                self._leading, evidence.sources(evidence.kinds, fold, ranker.table)
-            )
+        sources = [
+            evidence.sources(evidence.kinds, fold, ranker.table)
             for fold, ranker in zip(folds, linear, strict=True)
         ]
-        held.folds = [
-            stage.searched(rows, held.n_threads)
-            for stage, rows in zip(stages, held.folds, strict=True)
-        ]
 
-        def joined(stages: list[SecondStage]) -> list[Ranker]:
+        def joined(kinds: list[str]) -> list[Ranker]:
+            kept = ([source for source in own if source.kind in kinds] for own in sources)
+            stages = (SecondStage.untrained(self._leading, own) for own in kept)
             return [
                 replace(ranker, second_stage=stage)
                 for ranker, stage in zip(linear, stages, strict=True)
             ]
 
-        chosen = Candidates(joined(stages), held, groups, seed).choose(evidence.required)
-        if chosen is None:
-            return linear
-        self._kinds, network = chosen
-        kept = [
-            tuple(source for source in stage.sources if source.kind in self._kinds)
-            for stage in stages
+        held.folds = [
+            SecondStage.untrained(self._leading, own).searched(rows, held.n_threads)
+            for own, rows in zip(sources, held.folds, strict=True)
         ]
-        return joined([SecondStage(self._leading, sources, network) for sources in kept])
+        chosen = Candidates(joined(evidence.kinds), held, groups, seed).choose(evidence.required)
+        if chosen is None:
+            return None
+        self._kinds, unpruned = chosen
+        # The pruning was found on the linear scores. The bound must hold for the whole model too.
+        for pruning in pop.gentler(self._pruning) if self._pruning else [None]:
+            self._pruning = pruning
+            rescorer = Candidates(self._pruned(joined(self._kinds)), held, groups, seed).fit()
+            if max_loss is None or pop.holds(unpruned, rescorer.gains, held, max_loss):
+                break
+        self._network = rescorer.network
+        return rescorer.unseen

@@ -39,6 +39,7 @@ from landmarkxc.training.stages import WHOLE, Fold, Stages
 # Rows to hold out, by folds if need be. Texts teach a second stage much more than features do.
 _WANTED_ROWS = {"text": 2000, "features": 200}
 _WEIGHT_BITS = 8
+_SHOWN_LANDMARKS = 2  # for each label, of a Z that only `inspect` reads
 
 
 class Fit(NamedTuple):
@@ -154,7 +155,7 @@ def _propagation(stages: Stages, ranker: Ranker, settings: Settings) -> Csr | No
         if isinstance(source, Landmarks):
             return source.propagation
     if stages.matrix is None:
-        return stages.evidence_map(WHOLE) if settings.reranks else None
+        return stages.evidence_map(WHOLE, most=_SHOWN_LANDMARKS) if settings.reranks else None
     return stages.matrix if settings.max_loss is None else rounded(stages.matrix, _WEIGHT_BITS)
 
 

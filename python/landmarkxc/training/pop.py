@@ -154,6 +154,21 @@ class _Judge:
         return loss_bound(self._expected, expected) <= self._max_loss / 2
 
 
+def _is_too_fine(held: HeldOut, max_loss: float) -> bool:
+    return bool(max_loss * held.size**0.5 < _RESOLUTION)
+
+
+def holds(before: Array, after: Array, held: HeldOut, max_loss: float) -> bool:
+    """Tell whether two sets of `gains` agree with the bound, as far as these rows can show."""
+    return loss_bound(before, after, -1.0 if _is_too_fine(held, max_loss) else 1.0) <= max_loss
+
+
+def gentler(setting: Pruning) -> list[Pruning]:
+    """Return a setting, then ever milder ones, down to the one that only quantises."""
+    milder = [Pruning(setting.threshold * share) for share in (0.7, 0.35, 0.0)]
+    return list(dict.fromkeys([setting, *milder]))
+
+
 def search(
     rankers: Sequence[Ranker], held: HeldOut, max_loss: float, estimate: bool = False
 ) -> Pruning:
@@ -165,7 +180,7 @@ def search(
     on a calibrated model's expected loss, and the measured loss need only come within a standard
     error of it. That search is part of every default fit, so it also takes longer strides.
     """
-    estimate = estimate and max_loss * held.size**0.5 < _RESOLUTION
+    estimate = estimate and _is_too_fine(held, max_loss)
     wary = not enough_rows(held, max_loss)
     if wary and not (estimate and rankers[0].link.calibrated and held.size >= _FEWEST_ROWS):
         return Pruning()
@@ -189,8 +204,8 @@ def search(
 
     # The steps share one allowance: spend it on the feature step first, then on the label step.
     level = last_passing(len(thresholds), lambda level: passes(level, 0))
-    gentler = max(level - _LEVELS_SPARED // coarse, 0)
-    trim = 0 if wary else last_passing(n_trims + 1, lambda trim: passes(gentler, trim))
+    lower = max(level - _LEVELS_SPARED // coarse, 0)
+    trim = 0 if wary else last_passing(n_trims + 1, lambda trim: passes(lower, trim))
     if trim:
-        last_passing(level + 1, lambda level: passes(level, trim), gentler)
+        last_passing(level + 1, lambda level: passes(level, trim), lower)
     return min(sizes, key=sizes.__getitem__)

@@ -9,6 +9,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "n_landmarks": 100,
         "temper_scores": False,
+        "propagator": "admm",
         "regressor": "ridge",
         "outlier_regressor": "ridge",
         "calibrate": False,

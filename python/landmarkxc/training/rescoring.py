@@ -19,13 +19,13 @@ from landmarkxc.model.sources import Context
 
 # Most candidates are plainly wrong. Past this many samples such a one is kept with the first
 # chance, plus the second times its probability under the prior, and weighted to make up for it.
-_AMPLE_SAMPLES, _LEAST_CHANCE, _CHANCE_PER_PROBABILITY = 20_000, 0.08, 6.0
-_BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 256, 12, 400, 5000, 0.02
+_AMPLE_SAMPLES, _LEAST_CHANCE, _CHANCE_PER_PROBABILITY = 20_000, 0.04, 6.0
+_BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 256, 8, 250, 2000, 0.01
 # Pulls toward the prior, on standardised inputs. They matter where rows are few.
 _LINEAR_PENALTY, _UNIT_PENALTY = 10.0, 6.0
 _LEAST_SPREAD = 0.3  # so that a number which hardly varied in training cannot dominate later
 _CLEAR_GAIN = 1.0  # standard errors
-_ENOUGH_ROWS = 2000  # with which two halves teach nearly as well as all; fewer are cut in four
+_ENOUGH_ROWS = 700  # with which two halves teach nearly as well as all; fewer are cut in four
 
 
 class Rescorer(NamedTuple):
@@ -33,6 +33,8 @@ class Rescorer(NamedTuple):
 
     network: Network
     unseen: TopK
+    gains: Array
+    """What that ranking is worth, as `HeldOut.gains` has it."""
 
 
 class Candidates:
@@ -57,30 +59,31 @@ class Candidates:
         self._pieces = (np.unique(groups, return_inverse=True)[1] % self._n_pieces)[self._rows]
         self._draw(np.random.default_rng(seed))
 
-    def choose(self, required: Collection[str]) -> tuple[list[str], Network] | None:
-        """Return the sources that show a gain, with a network for them, or else None."""
+    def choose(self, required: Collection[str]) -> tuple[list[str], Array] | None:
+        """Return the sources that show a gain, with each row's `gains` from them, or else None."""
         kinds = [source.kind for source in self._stage.sources]
         optional = [kind for kind in kinds if kind not in (Context.kind, *required)]
         variants = [kinds, *([kind for kind in kinds if kind != gone] for gone in optional)]
         tried = self._cross_fit(variants)
         whole, *without = (self._losses(scores) for _, scores in tried)
         idle = [
-            kind for kind, loss in zip(optional, without, strict=True) if not _gains(loss - whole)
+            kind
+            for kind, loss in zip(optional, without, strict=True)
+            if not _is_clear(loss - whole)
         ]
         kept = [kind for kind in kinds if kind not in idle]
-        network, scores = (
-            tried[variants.index(kept)] if kept in variants else self._cross_fit([kept])[0]
-        )
-        lead = self._precision(scores) - self._precision(self._lists.data)
+        _, scores = tried[variants.index(kept)] if kept in variants else self._cross_fit([kept])[0]
+        gains = self._gains(scores)
+        lead = gains[0] - self._gains(self._lists.data)[0]
         # Other evidence has shown its worth already, and need only not harm the ranking.
-        pays = lead.mean() > 0 if len(kept) > 1 else _gains(lead)
-        return (kept, network) if pays or required else None
+        pays = lead.mean() > 0 if len(kept) > 1 else _is_clear(lead)
+        return (kept, gains) if pays or required else None
 
     def fit(self) -> Rescorer:
         """Fit a network on all the evidence."""
         kinds = [source.kind for source in self._stage.sources]
         ((network, scores),) = self._cross_fit([kinds], on_all=True)
-        return Rescorer(network, self._top(scores, self._held.depth()))
+        return Rescorer(network, self._top(scores, self._held.depth()), self._gains(scores))
 
     def _draw(self, random: np.random.Generator) -> None:
         """Choose the samples, in random order, and standardise their numbers."""
@@ -164,10 +167,10 @@ class Candidates:
         how = (k, None, -np.inf, NOTHING, 0.0, 0.0)
         return TopK(*_core.rerank.cut(shown, every, how, self._held.n_threads))
 
-    def _precision(self, scores: Array) -> Array:
+    def _gains(self, scores: Array) -> Array:
         top = self._top(scores, 5).indices
-        return np.asarray(self._held.worth(top, _core.hits(self._held.Y, top))[0])
+        return self._held.worth(top, _core.hits(self._held.Y, top))
 
 
-def _gains(by_row: Array) -> bool:
+def _is_clear(by_row: Array) -> bool:
     return bool(by_row.mean() > _CLEAR_GAIN * by_row.std() / np.sqrt(len(by_row)))

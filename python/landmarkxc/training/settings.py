@@ -41,7 +41,7 @@ class Settings:
     graph_weight: float = 1.0
     temper_scores: bool = True
     """Shrink the built-in scores of rare labels, and select by the root. The paper does neither."""
-    propagator: Any = "admm"
+    propagator: Any = "auto"
     regressor: Any = "auto"
     outlier_regressor: Any = "auto"
     score_options: Mapping[str, Any] | None = None

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
+from landmarkxc._util.sampling import sample_rows
 from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.contracts import Context, Linear, Predictor, Propagation, Resolvable, Separable
 from landmarkxc.errors import SettingError
@@ -29,8 +30,10 @@ from landmarkxc.training.shard import fit_sharded
 
 T = TypeVar("T")
 
-# A trial fit on this share of the rows is final for the labels whose positives it all saw.
-_NEARLY_ALL = 0.9
+# A trial fit on the first share of the rows is final for each label of whose positives it saw the
+# second. Common labels take most of the time, and gain nothing from a hundredth more.
+_NEARLY_ALL, _NEARLY_WHOLE = 0.9, 0.975
+_SCORED_ROWS = 20_000
 _ROUTED_LANDMARKS = 100  # where the first stage scores through them, each is a dense output
 
 
@@ -95,7 +98,7 @@ class Stages:
         examples = cache(partial(corpus.examples, rows))
         fitted = {name: self._regress(name, examples, fold) for name in self._regressors}
         if rows is not None and n_rows >= _NEARLY_ALL * corpus.n_rows:
-            whole = counts == self._counts
+            whole = counts >= _NEARLY_WHOLE * self._counts
             self._trial = {
                 name: (found, whole[found.labels])
                 for name, found in fitted.items()
@@ -118,12 +121,12 @@ class Stages:
             n_labels=len(counts),
         )
 
-    def evidence_map(self, fold: Fold) -> Csr | None:
+    def evidence_map(self, fold: Fold, **limit: int) -> Csr | None:
         """Return the second stage's Z, in which no landmark explains itself."""
         if not len(self.landmarks):
             return None
         mapping = self._propagate(fold, by_others=True).mapping
-        return as_evidence(mapping, self.landmarks, self._corpus.Y.shape[1])
+        return as_evidence(mapping, self.landmarks, self._corpus.Y.shape[1], **limit)
 
     def _landmark_count(self, same: bool) -> int:
         settings = self._settings
@@ -161,15 +164,20 @@ class Stages:
         return self._run.cached((*key, self.context.seed, self._corpus.intake), compute)
 
     def _select(self, score: Any, count: int) -> Array:
-        settings, X, Y = self._settings, self._corpus.X, self._corpus.Y
-        key = ("score", self._identity("score_func"), settings.temper_scores)
+        settings, Y = self._settings, self._corpus.Y
+        key = (
+            "score",
+            self._identity("score_func"),
+            settings.temper_scores,
+            settings.n_landmarks is None,
+        )
         if isinstance(count, Integral) and count == 0:
             return np.empty(0, np.int32)
         if not settings.temper_scores:
             score = unshrunk(score)
         scores = None
         if count and settings.score_weight:
-            scores = self._cached(key, partial(run_score, score, X, Y, self.context))
+            scores = self._cached(key, partial(self._rate, score))
         weights = {
             name: getattr(settings, name) for name in ("diversity", "score_weight", "graph_weight")
         }
@@ -182,6 +190,15 @@ class Stages:
             n_threads=self._run.n_threads,
         )
         return self._cached(("select", key, count, *weights.values()), partial(choose, **weights))
+
+    def _rate(self, score: Any) -> Array:
+        """Score the labels. Where the number of landmarks is open, a sample of the rows will do."""
+        X, Y, context = self._corpus.X, self._corpus.Y, self.context
+        if self._settings.n_landmarks is None and X.shape[0] > _SCORED_ROWS:
+            rows = sample_rows(X.shape[0], _SCORED_ROWS, context.seed)
+            weights = None if context.sample_weight is None else context.sample_weight[rows]
+            X, Y, context = X[rows], Y[rows], replace(context, sample_weight=weights)
+        return run_score(score, X, Y, context)
 
     def _given(self) -> Array:
         """Return the user's landmarks as columns. An integer is a column, a string a label."""
