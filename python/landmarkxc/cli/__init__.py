@@ -32,6 +32,7 @@ COMMANDS = {
     "report": "write a one-page HTML report on a model",
     "edit": "add, rename or retire labels without retraining",
     "compare": "compare two models on labelled data",
+    "serve": "serve models over HTTP, with a page to try them on",
     "plugins": "list the scores, propagators and regressors",
 }
 _EXAMPLES = """examples:
