@@ -41,6 +41,7 @@ def write_files():
     write_features(Path("train.txt"), X[:300], Y[:300])
     write_features(Path("test.txt"), X[300:], Y[300:])
     Path("names.tsv").write_text("billing\tBills and payments\n")
+    Path("subjects.tsv").write_text("billing\tBills\nprinter\tPrinters\nscanner\tScanners\n")
     helpdesk.model().save("model.lxc")
 
 
