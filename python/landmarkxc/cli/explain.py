@@ -1,7 +1,7 @@
 """`landmarkxc explain`."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import islice
 from typing import Any
@@ -14,7 +14,7 @@ from landmarkxc.cli.options import (
     positive_int,
     read_options,
 )
-from landmarkxc.cli.terminal import print_json, say, titled
+from landmarkxc.cli.terminal import caller, print_json, say, titled
 from landmarkxc.errors import DataError
 from landmarkxc.io.formats import stream_rows
 from landmarkxc.io.options import Reading, ReadOptions, Request
@@ -92,7 +92,7 @@ def _detail(explanation: Explanation, source: str, top: int) -> str:
     return ""
 
 
-def _show(explanation: Explanation, top: int) -> None:
+def _show(explanation: Explanation, top: int, called: Callable[[str], str]) -> None:
     if explanation.rank is not None:
         place = f"rank {explanation.rank}"
     else:
@@ -100,7 +100,7 @@ def _show(explanation: Explanation, top: int) -> None:
     say(f"  {titled(explanation.label, explanation.name)}: {explanation.score:.3f} ({place})")
     for prefix, noun, parts in (
         ("", "features", explanation.features),
-        ("landmark ", "landmarks", explanation.landmarks),
+        ("landmark ", "landmarks", [(called(x), value) for x, value in explanation.landmarks]),
     ):
         for name, value in parts[:top]:
             say(f"    {value:+8.3f}  {prefix}{name}")
@@ -114,11 +114,13 @@ def _show(explanation: Explanation, top: int) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    for row_id, explanations in islice(_explained(load(args.model), args), args.limit):
+    model = load(args.model)
+    called = caller(model.table, args.language)
+    for row_id, explanations in islice(_explained(model, args), args.limit):
         if args.json:
             print_json({"id": row_id, "tags": [e.as_dict() for e in explanations]}, indent=None)
             continue
         say(f"Row {row_id}" if explanations else f"Row {row_id}: no tags")
         for explanation in explanations:
-            _show(explanation, args.top)
+            _show(explanation, args.top, called)
         say()

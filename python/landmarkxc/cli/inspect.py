@@ -2,12 +2,21 @@
 
 import argparse
 import json
+from collections.abc import Callable
 from typing import Any
 
 from landmarkxc._util.atomic import atomic_write
 from landmarkxc.cli.files import check_output, write_csv
 from landmarkxc.cli.options import positive_int
-from landmarkxc.cli.terminal import print_json, print_table, readable_size, say, say_labels, titled
+from landmarkxc.cli.terminal import (
+    caller,
+    print_json,
+    print_table,
+    readable_size,
+    say,
+    say_labels,
+    titled,
+)
 from landmarkxc.evaluation.results import by_cutoff
 from landmarkxc.model import Model, load
 from landmarkxc.tools.inspection import inspect
@@ -50,14 +59,14 @@ def _export(model: Model, path: str, top: int | None) -> None:
             file.writelines(f"{landmark['label']}\n".encode() for landmark in landmarks)
         return
     rows = [
-        [order, at["label"], at["name"], at["status"], at["rows"], _stands_for(at, "; ")]
+        [order, at["label"], at["name"], at["status"], at["rows"], "; ".join(_stands_for(at))]
         for order, at in enumerate(landmarks, 1)
     ]
     write_csv(path, ["order", "label", "name", "status", "training_rows", "stands_for"], rows)
 
 
-def _stands_for(landmark: dict[str, Any], separator: str) -> str:
-    return separator.join(label for label, _ in landmark["stands_for"])
+def _stands_for(landmark: dict[str, Any]) -> list[str]:
+    return [label for label, _ in landmark["stands_for"]]
 
 
 def _title(found: dict[str, Any]) -> str:
@@ -65,20 +74,24 @@ def _title(found: dict[str, Any]) -> str:
     return titled(found["label"], found["name"]) + mark
 
 
-def _show_label(found: dict[str, Any]) -> None:
+def _show_label(found: dict[str, Any], called: Callable[[str], str]) -> None:
     role = ", a landmark" if found["landmark"] else ""
     say(f"{_title(found)}: {found['rows']:,} training rows{role}")
     if found["names"]:
         say_labels("Names", found["names"])
     if not found["linear"]:
         say("Part of its score is not linear, and is not in this list.")
-    for heading, key in (("strongest features", "features"), ("from landmarks", "landmarks")):
-        if found[key]:
+    landmarks = [(called(label), weight) for label, weight in found["landmarks"]]
+    for heading, pairs in (
+        ("strongest features", found["features"]),
+        ("from landmarks", landmarks),
+    ):
+        if pairs:
             say()
-            print_table([heading, "weight"], [[name, f"{w:.3f}"] for name, w in found[key]])
+            print_table([heading, "weight"], [[name, f"{weight:.3f}"] for name, weight in pairs])
 
 
-def _show_model(found: dict[str, Any]) -> None:
+def _show_model(found: dict[str, Any], called: Callable[[str], str]) -> None:
     scores = "probabilities" if found["calibrated"] else "not calibrated"
     threshold = "" if found["threshold"] is None else f"; best F1 from {found['threshold']:.3f}"
     say(f"Checksum  {found['checksum']}")
@@ -109,7 +122,7 @@ def _show_model(found: dict[str, Any]) -> None:
     if found["landmarks"]:
         say()
         rows = [
-            [order, _title(at), f"{at['rows']:,}", _stands_for(at, ", ")]
+            [order, _title(at), f"{at['rows']:,}", ", ".join(map(called, _stands_for(at)))]
             for order, at in enumerate(found["landmarks"][:_LANDMARKS_SHOWN], 1)
         ]
         print_table(["#", "landmark", "rows", "stands for"], rows)
@@ -128,5 +141,7 @@ def run(args: argparse.Namespace) -> None:
         _export(model, args.export_landmarks, args.top)
     if args.export_landmarks == "-":
         return
-    show = print_json if args.json else _show_model if args.label is None else _show_label
-    show(found)
+    if args.json:
+        print_json(found)
+    else:
+        (_show_model if args.label is None else _show_label)(found, caller(model.table))

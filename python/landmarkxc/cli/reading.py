@@ -1,5 +1,6 @@
 """Shows how data was read, so that a misreading is seen at once."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def reading_facts(data: Dataset) -> dict[str, Any]:
     }
 
 
-def say_reading(data: Dataset) -> None:
+def say_reading(data: Dataset, called: Callable[[str], str]) -> None:
     """Print the format, the columns, the labels' shape and the commonest labels."""
     read = Reading.of(data.reading)
     roles = {"text": read.text_column, "features": [read.feature_column], "ids": [read.id_column]}
@@ -51,4 +52,5 @@ def say_reading(data: Dataset) -> None:
     say(f"Read as {read.format}: {'; '.join(facts)}.")
     if data.merged_rows:
         say(f"Joined {len(data) + data.merged_rows:,} rows into {len(data):,} documents.")
-    say(f"Commonest labels: {', '.join(f'{x} ({n:,})' for x, n in _commonest(data).items())}.")
+    counted = (f"{called(label)} ({count:,})" for label, count in _commonest(data).items())
+    say(f"Commonest labels: {', '.join(counted)}.")

@@ -1,11 +1,17 @@
 """What commands print: lines, tables, JSON and progress bars."""
 
+from __future__ import annotations
+
 import json
 import logging
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from landmarkxc.labels.table import LabelTable
 
 _BIDI_CONTROLS = frozenset({"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"})
 
@@ -119,6 +125,12 @@ def say_labels(heading: str, labels: Sequence[str], limit: int | None = 20) -> N
 def titled(label: str, name: str) -> str:
     """Show a label with its display name, if it has one."""
     return f"{label} ({name})" if name and name != label else label
+
+
+def caller(table: LabelTable, language: str | None = None) -> Callable[[str], str]:
+    """Return what gives a label's name, or else the label, for lists that URIs would swamp."""
+    names = table.names_in(language)
+    return lambda label: (label in table.columns and names[table.columns[label]]) or label
 
 
 def change_rows(before: dict[str, float], after: dict[str, float]) -> list[list[str]]:

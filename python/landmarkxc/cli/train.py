@@ -24,7 +24,7 @@ from landmarkxc.cli.options import (
     second_stage_settings,
 )
 from landmarkxc.cli.reading import reading_facts, say_reading
-from landmarkxc.cli.terminal import print_json, progress_bar, readable_size, say, say_labels
+from landmarkxc.cli.terminal import caller, print_json, progress_bar, readable_size, say, say_labels
 from landmarkxc.errors import SettingError
 from landmarkxc.model import Model, load
 from landmarkxc.tools.retraining import require_texts, retrain, settings_of, train_dataset
@@ -211,7 +211,7 @@ def run(args: argparse.Namespace) -> None:
         print_json(_as_json(model, args.output, n_bytes) | facts | changes)
         return
     _summarise(model, args.output, n_bytes)
-    say_reading(data)
+    say_reading(data, caller(model.table))
     say_evidence(model, vocabulary)
     if update is not None:
         say_labels("New labels", update.new_labels, limit=None)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -173,8 +174,10 @@ class LabelTable(Frozen):
             raise SettingError(f"several labels are shown as {name!r}; choose one of {choices}")
         from difflib import get_close_matches
 
-        many = len(self) > _MOST_COMPARED
-        alike = [label for label in self.labels if not many or label[:3] == name[:3]]
-        near = get_close_matches(name[:100], alike[:_MOST_COMPARED], n=3)
+        wanted = name[:100].casefold()
+        start = wanted[:3] if len(self) > _MOST_COMPARED else ""
+        folded = ((each.casefold(), each) for each in (*self.labels, *self.named))
+        alike = dict(islice((pair for pair in folded if pair[0].startswith(start)), _MOST_COMPARED))
+        near = [alike[each] for each in get_close_matches(wanted, alike, n=3)]
         hint = f"; the nearest are {', '.join(map(repr, near))}" if near else ""
         raise SettingError(f"the model has no label {name!r}{hint}")

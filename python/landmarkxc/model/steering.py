@@ -35,15 +35,23 @@ def spelt_out(table: LabelTable, choice: Choice) -> tuple[str, ...] | None:
         if isinstance(item, os.PathLike) or (
             isinstance(item, str) and not _exact(table, item) and os.path.isfile(item)
         ):
-            try:
-                lines = Path(item).read_text(encoding="utf-8-sig").splitlines()
-            except UnicodeDecodeError:
-                raise DataError(f"{item} is not UTF-8 text") from None
-            # The first cell, so that the lines of a vocabulary's TSV file serve as they are.
-            items += [line.strip().partition("\t")[0] for line in lines if line.strip()]
+            items += _listed(Path(item))
         else:
             items.append(str(item))
     return tuple(items)
+
+
+def _listed(path: Path) -> Iterable[str]:
+    if not {".csv", ".ttl", ".rdf", ".nt"}.isdisjoint(map(str.lower, path.suffixes[-2:])):
+        from landmarkxc.io.vocabulary import read_vocabulary  # slow to import
+
+        return read_vocabulary(path).ids
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise DataError(f"{path} is not UTF-8 text") from None
+    # The first cell, so that the lines of a vocabulary's TSV file serve as they are.
+    return [line.strip().partition("\t")[0] for line in lines if line.strip()]
 
 
 def allowed_labels(
@@ -72,7 +80,7 @@ def _marked(table: LabelTable, items: Iterable[str]) -> Array:
     for item in items:
         if columns := _exact(table, item):
             marks[columns] = True
-        elif "*" in item or "?" in item:
+        elif "*" in item or ("?" in item and "://" not in item):  # a URI's "?" is its own
             patterns.append(translate(item.replace("[", "[[]")))
         else:
             table.find(item)  # which says what is near

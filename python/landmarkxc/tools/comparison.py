@@ -63,10 +63,16 @@ def compare(
     Propensities come from `old` for both, so that a hit is worth the same on either side.
     """
     old_names, new_names = old.table, new.table
-    carried = new_names.present(old_names.labels)
+    # Either model may have a vocabulary whose concepts the other knows only by their names.
+    by_name = dict(zip(old_names.present(new_names.labels), new_names.labels, strict=True))
+    carried = [
+        now if now in new_names.columns else by_name.get(now, now)
+        for now in new_names.present(old_names.labels)
+    ]
+    now_called = dict(zip(old_names.labels, carried, strict=True))
     # The data may call a label by a name that only the other model knows.
     new_names = new_names.knowing(
-        {former: new_names.current(now) for former, now in old_names.renamed.items()}
+        now_called | {former: now_called.get(now, now) for former, now in old_names.renamed.items()}
     )
     back = dict(zip(carried, old_names.labels, strict=True))
     old_names = old_names.knowing(
@@ -93,7 +99,7 @@ def compare(
     ]
 
     correct = {result.label: result.correct for result in after.per_label()}
-    losses, now_called = [], dict(zip(old_names.labels, carried, strict=True))
+    losses = []
     for result in before.per_label():
         label = now_called.get(result.label, result.label)
         if (kept := correct.get(label, 0)) < result.correct:

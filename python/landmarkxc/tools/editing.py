@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from landmarkxc.errors import SettingError
+from landmarkxc.features.text import Featuriser
 from landmarkxc.labels.concepts import with_concepts
 from landmarkxc.labels.table import LabelTable, Status
 from landmarkxc.labels.vocabulary import Vocabulary
@@ -49,7 +50,10 @@ def edit(
             raise SettingError(f"{concepts.ids[names.index('')]!r} needs a name to be found by")
         merged: dict[str, list[str]] = {}
         for at, given in enumerate(concepts.ids):
-            merged.setdefault(_label_meant(model.table, given), []).extend(concepts.every_name(at))
+            for name in concepts.every_name(at):
+                if isinstance(model.intake, Featuriser) and not model.intake.stretch(name, 0, 1):
+                    raise SettingError(f"the name {name!r} has no word, so no text can hold it")
+                merged.setdefault(_label_meant(model.table, given), []).append(name)
         numbers = dict(zip(merged, range(len(merged)), strict=True))
         known = [numbers.get(label, -1) for label in model.table.labels]
         model = _with_concepts(model, Vocabulary.of(merged), known)
