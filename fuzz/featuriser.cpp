@@ -1,25 +1,12 @@
 // Any code points give UTF-8 terms, a vocabulary that loads, and rows no longer than one.
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <string>
 
 #include "checks.hpp"
-#include "featurise.hpp"
+#include "text_batch.hpp"
+#include "texts.hpp"
 
 namespace {
-
-// Python strings may hold lone surrogates, so bytes that are not UTF-8 become those.
-std::vector<uint32_t> decode(const uint8_t* bytes, size_t size) {
-  std::vector<uint32_t> points;
-  for (size_t at = 0; at < size;) {
-    int32_t point;
-    const auto length = utf8proc_iterate(bytes + at, size - at, &point);
-    points.push_back(length > 0 ? point : 0xDC00 + bytes[at]);
-    at += length > 0 ? length : 1;
-  }
-  return points;
-}
 
 std::string spelled(std::span<const lxc::Term> terms, const lxc::Tokeniser& tokeniser) {
   std::string all;
@@ -57,8 +44,7 @@ void check_ranges(lxc::Tokeniser& tokeniser) {
 // The first byte switches the rules, and a zero byte ends the first of two texts.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   if (size < 2) return 0;
-  const auto bit = [&](int place) { return (bytes[0] >> place & 1) != 0; };
-  const lxc::TextRules rules{bit(0), 3.0f, bit(1), bit(2), bit(3), bit(4) * 2, bit(5) * 0.2f};
+  const lxc::TextRules rules = rules_of(bytes[0]);
   const std::vector<uint32_t> points = decode(bytes + 1, size - 1);
 
   const int64_t cut = std::find(points.begin(), points.end(), 0u) - points.begin();
@@ -78,7 +64,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   require(top > 0xFF || terms == terms_of<uint8_t>(points, tokeniser), "1 byte wide is alike");
   check_ranges(tokeniser);
 
-  const lxc::Featurised result = featuriser.transform(texts, true, {});
+  const lxc::Featurised result =
+      lxc::read_texts(featuriser, texts, {.for_training = true}, {}).texts.featurised;
 
   require_canonical(result.rows);
   // Which line is idle depends on the weights, which are made up here.

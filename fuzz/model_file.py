@@ -8,6 +8,7 @@ import contextlib
 import json
 import math
 import sys
+from unittest.mock import patch
 
 import atheris
 import numpy as np
@@ -16,8 +17,11 @@ with atheris.instrument_imports(include=["landmarkxc"]):
     import landmarkxc as lx
     from landmarkxc import demo
     from landmarkxc.model import container
+    from landmarkxc.model.sources import SOURCES
+    from landmarkxc.training.rescoring import Candidates
 
 DTYPES = sorted(container._DTYPES)
+JSON_ARRAYS = ["manifest", "labels.vocabulary", "names.own", "neighbours.ids", "added.names"]
 ODD_JSON = [None, True, -1, 0, 1, 2**31 - 1, 2**63, 1e308, 1e-320, "", "rbf", "ridge", [], [[]], {}]
 ODD_FLOATS = [0.0, -1.0, 1e-40, 3e38, -3e38, 1e300, math.inf, math.nan]
 
@@ -28,12 +32,26 @@ def samples():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 6))
     Y = (X @ rng.normal(size=(6, 9)) > 1).astype(int)
-    fits = [
-        (lx.Tagger(n_landmarks=4).fit(texts, label_lists), texts[:3]),
-        (lx.LandmarkClassifier(n_landmarks=3, outlier_regressor=None).fit(X, Y), X[:3]),
-        (lx.LandmarkClassifier(n_landmarks=3, regressor="rbf", calibrate=False).fit(X, Y), X[:3]),
+    names = {"en": ("bill", "air fryer"), "fi": ("lasku", "")}
+    vocabulary = lx.Vocabulary(
+        ("billing", "fryer"), names, {"en": {1: ("oven",)}}, ("1", "2"), "en"
+    )
+    choose = Candidates.choose  # every source stays, whatever held-out rows show
+    with patch.object(Candidates, "choose", lambda self, _: choose(self, SOURCES)):
+        tagger = lx.Tagger(neighbours=True).fit(texts, label_lists, vocabulary=vocabulary)
+        reranked = lx.LandmarkClassifier(n_landmarks=3).fit(X, Y).model_
+    assert {"landmarks", "names", "neighbours"} <= set(tagger.model_.evidence)
+    queries = [f"{texts[0]} quokka, air fryers", "", " ".join(texts[:20])]
+    routed = [
+        lx.LandmarkClassifier(n_landmarks=3, **settings).fit(X, Y).model_
+        for settings in ({"outlier_regressor": None}, {"regressor": "rbf", "calibrate": False})
     ]
-    return [(container.unpack(fit.model_.to_bytes()), data) for fit, data in fits]
+    models = [
+        (lx.edit(tagger.model_, add={"new": "quokka"}, rename={"login": "access"}), queries),
+        (lx.Tagger(rerank=False).fit(texts, label_lists).model_, queries),
+        *((model, X[:3]) for model in [reranked, *routed]),
+    ]
+    return [(container.unpack(model.to_bytes()), data) for model, data in models]
 
 
 def edited_json(value, choices):
@@ -76,8 +94,9 @@ def edit_array(arrays, choices):
 
 def edited_file(arrays, choices):
     if choices.ConsumeBool():
-        manifest = edited_json(json.loads(arrays["manifest"].tobytes()), choices)
-        arrays["manifest"] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
+        name = choices.PickValueInList([name for name in JSON_ARRAYS if name in arrays])
+        value = edited_json(json.loads(arrays[name].tobytes()), choices)
+        arrays[name] = np.frombuffer(json.dumps(value).encode(), np.uint8)
     for _ in range(choices.ConsumeIntInRange(0, 3)):
         edit_array(arrays, choices)
     content = container.pack(arrays)
@@ -100,9 +119,11 @@ def try_one(data):
     with contextlib.suppress(lx.LandmarkError):
         top = model.predict_topk(rows, 4, n_jobs=1)
         assert ((top.indices >= -1) & (top.indices < model.n_labels)).all()
-        model.decision_function(rows, n_jobs=1)
+        model.predict_proba(rows, n_jobs=1)
         lx.inspect(model)
-        lx.explain(model, rows[:1], 2, n_jobs=1)
+        lx.explain(model, rows, 2, n_jobs=1)
+        lx.inspect(model, model.table.labels[-1])
+        lx.tag_columns(model, rows, 40, only="*", language="fi", n_jobs=1)
         model.tag(rows, tail_power=0.5, n_jobs=1)
         model.tag(rows, precision=0.5, n_jobs=1)
 
