@@ -12,7 +12,7 @@ import pytest
 import helpdesk
 import landmarkxc as lx
 from helpdesk import LABELS, NEW_LABELS, NEW_TEXTS, TEXTS, relabelled, write_jsonl
-from landmarkxc.cli import COMMANDS, main
+from landmarkxc.cli import COMMANDS
 
 PROGRAM = [sys.executable, "-m", "landmarkxc"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
@@ -24,20 +24,6 @@ def files(tmp_path, monkeypatch):
     write_jsonl(Path("train.jsonl"), TEXTS, LABELS)
     write_jsonl(Path("test.jsonl"), NEW_TEXTS, NEW_LABELS)
     helpdesk.model().save("model.lxc")
-
-
-@pytest.fixture
-def cli(capsys):
-    """Run a command line. Return its output or, when it should fail, its one line of error."""
-
-    def run(line, *more, status=0):
-        found = main([*line.split(), *more])
-        out, err = capsys.readouterr()
-        assert found == status, err
-        assert status == 0 or err.count("\n") == 1
-        return err if status else out
-
-    return run
 
 
 def read_csv(path):

@@ -36,3 +36,14 @@ def test_model_is_saved_and_loaded(tmp_path):
     scores = lx.load(tmp_path / "model.lxc").decision_function(X)
     np.testing.assert_array_equal(scores, clf.model_.decision_function(X))
     assert np.corrcoef(scores[:, 3], Y.toarray()[:, 3])[0, 1] > 0.7
+
+
+def test_it_gives_the_default_model_its_propagation():
+    X, Y = sample_data()
+    plain, gated = (
+        lx.LandmarkClassifier(landmarks=[0, 1, 2], **plugin).fit(X, Y).model_.propagation.to_scipy()
+        for plugin in ({}, {"propagator": "noisy_or"})
+    )
+    assert gated[:, [3]].nnz
+    assert not gated.diagonal().any()
+    assert (gated != plain).nnz

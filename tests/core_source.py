@@ -1,0 +1,11 @@
+"""Lets a NumPy twin use the tuned constants of the C++ that it mirrors."""
+
+import re
+from pathlib import Path
+
+CPP = Path(__file__).parent.parent / "cpp"
+
+
+def constants(file, names):
+    source = (CPP / file).read_text(encoding="utf-8")
+    return [float(re.search(rf"\b{name} = ([\d.e-]+)", source)[1]) for name in names.split()]
