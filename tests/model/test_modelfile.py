@@ -8,6 +8,7 @@ import safetensors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import catalogue
 import landmarkxc as lx
 from generated import embeddings
 from landmarkxc.model import container
@@ -96,14 +97,25 @@ def test_a_newer_version_asks_for_an_upgrade(content):
 
 @pytest.mark.parametrize(
     "change",
-    [None, lambda a: np.append(a, a[:1] if len(a) else [1]), lambda a: a.astype(np.float16)],
-    ids=["missing", "longer", "retyped"],
+    [
+        None,
+        lambda a: np.append(a, a[:1] if len(a) else [1]),
+        lambda a: a[:-1] if len(a) else np.ones(1),
+        lambda a: a.astype(np.int64),
+    ],
+    ids=["missing", "longer", "shorter", "retyped"],
 )
-@pytest.mark.parametrize("kind", ["text", "dense"])
+@pytest.mark.parametrize("kind", ["text", "dense", "second stage"])
 def test_an_inconsistent_array_is_refused_despite_a_valid_checksum(kind, change):
-    arrays = container.unpack(lx.load(SAMPLES / f"format-1-{kind}.lxc").to_bytes())
+    is_new = kind == "second stage"
+    model = catalogue.full_model() if is_new else lx.load(SAMPLES / f"format-1-{kind}.lxc")
+    arrays = container.unpack(model.to_bytes())
     lx.Model.from_bytes(container.pack(arrays))
-    optional = {"labels.ids", "labels.names"} if change is None else set()
+    optional = (
+        {"labels.ids", "labels.vocabulary" if is_new else "labels.names"}
+        if change is None
+        else set()
+    )
     for name in arrays.keys() - optional:
         changed = {key: array for key, array in arrays.items() if key != name}
         if change is not None:

@@ -187,28 +187,6 @@ def test_training_prunes_the_whole_model_within_its_bound():
 
 
 @pytest.mark.parametrize(
-    "change",
-    [None, lambda a: np.append(a, a[:1]), lambda a: a[:-1], lambda a: a.astype(np.int64)],
-    ids=["missing", "longer", "shorter", "retyped"],
-)
-def test_each_damaged_array_is_refused(change):
-    arrays = container.unpack(catalogue.full_model().to_bytes())
-    assert {name.partition(".")[0] for name in arrays} >= {
-        "added",
-        "names",
-        "neighbours",
-        "rescorer",
-    }
-    optional = {"labels.ids", "labels.vocabulary"} if change is None else set()
-    for name in arrays.keys() - optional:
-        changed = {key: array for key, array in arrays.items() if key != name}
-        if change is not None:
-            changed[name] = change(arrays[name])
-        with pytest.raises(lx.ModelFileError, match="inconsistent"):
-            lx.Model.from_bytes(container.pack(changed))
-
-
-@pytest.mark.parametrize(
     ("name", "value"),
     [
         ("added.labels", 60_000),

@@ -93,11 +93,9 @@ def test_a_whole_vocabulary_is_added_to_a_model_that_had_none():
     assert lx.edit(edited, vocabulary=VOCABULARY).to_bytes() == edited.to_bytes()
 
 
-def test_a_synonym_reaches_a_label_by_its_id_its_name_or_its_former_id(model):
+def test_a_synonym_reaches_a_label_by_its_id_or_its_former_id(model):
     renamed = lx.edit(model, rename={IDS[1]: "one"})
-    edited = lx.edit(
-        renamed, add={"one": STRANGERS[0], IDS[1]: STRANGERS[1], NAMES[1]: STRANGERS[2]}
-    )
+    edited = lx.edit(renamed, add={"one": STRANGERS[0], IDS[1]: STRANGERS[1:3]})
     assert edited.labels == renamed.labels
     assert [best(edited, word) for word in STRANGERS[:3]] == ["one"] * 3
     assert lx.inspect(edited, "one")["names"] == [
@@ -108,13 +106,14 @@ def test_a_synonym_reaches_a_label_by_its_id_its_name_or_its_former_id(model):
     ]
 
 
-def test_names_that_could_never_match_are_refused(model):
+def test_additions_that_are_unclear_or_could_never_match_are_refused(model):
     features = lx.LandmarkClassifier().fit(*helpdesk.features()).model_
     for target, add, message in (
         (features, {"a": "b"}, "model of text"),
         (model, {"a": " "}, "needs a name"),
         (model, {"a": "?!"}, "no word"),
         (model, ["a"], "mapping"),
+        (model, {NAMES[1]: "b"}, "is the name of 'http"),
         (lx.edit(model, retire=IDS[1]), {IDS[1]: "b"}, "retired"),
     ):
         with pytest.raises(lx.LandmarkError, match=message):

@@ -86,9 +86,13 @@ def edit(
 
 
 def _label_meant(table: LabelTable, given: str) -> str:
-    """Return the label that is or was called so, or shown so. Any other id is a new label."""
-    is_known = table.current(given) in table.columns or given in table.named
-    label = table.labels[table.find(given)] if is_known else given
+    """Return the label that is or was called so. Any other id is a new label."""
+    label = table.current(given)
+    if label not in table.columns and (columns := table.named.get(given)):
+        raise SettingError(
+            f"{given!r} is the name of {table.labels[columns[0]]!r}; "
+            "give that id to add a synonym, or another to add a label"
+        )
     if label in table.retired:
         raise SettingError(f"{label!r} is retired, so no name can make it a tag")
     return label
