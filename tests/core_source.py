@@ -6,6 +6,6 @@ from pathlib import Path
 CPP = Path(__file__).parent.parent / "cpp"
 
 
-def constants(file, names):
-    source = (CPP / file).read_text(encoding="utf-8")
+def constants(files, names):
+    source = "".join(path.read_text(encoding="utf-8") for path in CPP.glob(files))
     return [float(re.search(rf"\b{name} = ([\d.e-]+)", source)[1]) for name in names.split()]

@@ -12,7 +12,7 @@ from landmarkxc.features.names import MATCH_NUMBERS, NameIndex
 from landmarkxc.features.text import Featuriser
 
 INFLECTED, REINFLECTED, COMPOUNDED, REORDERED, CLEAR, IN_TITLE, INSIDE, FADE = constants(
-    "names.cpp",
+    "name*pp",
     "kInflected kReinflected kCompounded kReordered kClearFit kInTitle kInsideLonger kFadeAfter",
 )
 
