@@ -37,6 +37,7 @@ add_library(core STATIC
   cpp/kernels/dispatch.cpp
   cpp/label_scores.cpp
   cpp/markup.cpp
+  cpp/name_index.cpp
   cpp/names.cpp
   cpp/network.cpp
   cpp/parallel.cpp

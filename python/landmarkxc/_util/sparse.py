@@ -60,6 +60,12 @@ class Csr(NamedTuple):
         entries, indptr = self.entries_of(rows)
         return Csr(self.data[entries], self.indices[entries], indptr, (len(rows), self.shape[1]))
 
+    def where(self, kept: Array) -> Csr:
+        """Copy the entries that are marked."""
+        places = np.flatnonzero(kept)
+        indptr = np.searchsorted(places, self.indptr)
+        return Csr(self.data[places], self.indices[places], indptr, self.shape)
+
     def entries_of(self, rows: Array) -> tuple[Array, Array]:
         """Return where these rows' entries lie, and the offsets of each row among them."""
         starts = self.indptr[rows]

@@ -1,9 +1,9 @@
-"""The names that texts are searched for. cpp/names.hpp has the rules of a match."""
+"""The names that texts are searched for. cpp/name_index.hpp has the rules of a match."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
@@ -30,7 +30,7 @@ MATCH_NUMBERS = (
     "inside a longer name",
 )
 """What the core says of a label's matches in a text, in order."""
-_SYNONYM, _OTHER_LANGUAGE = 1, 2
+_SYNONYM, _OTHER_LANGUAGE, _TITLES_ONLY = 1, 2, 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +69,12 @@ class NameIndex(Frozen):
             kind = _SYNONYM | _OTHER_LANGUAGE * (language not in ("", table.language))
             add([name for _, name in pairs], [at for at, _ in pairs], kind)
         return cls(tuple(names), np.concatenate(labels), np.concatenate(kinds), n_labels)
+
+    def confined(self, labels: Array) -> NameIndex:
+        """Return the index in which the marked labels' names match only in titles."""
+        if not labels.any():
+            return self
+        return replace(self, kinds=self.kinds | labels[self.labels] * np.uint8(_TITLES_ONLY))
 
     def matcher(self, n_threads: int) -> _core.text.NameMatcher:
         """Return the core's matcher, which is built on first use."""

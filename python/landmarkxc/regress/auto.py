@@ -28,8 +28,9 @@ _FEW_ROWS, _FOLDS = 640, 5
 # Few rows get trials if a dense ridge model would be this small. Beyond it labels are many and
 # rare, and screened does better.
 _SMALL_MODEL = 1_000_000
-# Few rows barely move the weights at the usual cost. This one suits those that have little noise.
-_CLOSE_FIT = Screened(cost=3.0)
+# Few rows barely move the weights at the usual cost. This one suits those that have little noise,
+# and needs more passes to settle.
+_CLOSE_FIT = Screened(cost=3.0, epochs=8)
 # On dense features, screened reads every stored value for each label, where ridge solves once.
 _FEW_LABELS, _MOST_READS = 32, 50_000_000
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from landmarkxc._util.resources import require_memory
+from landmarkxc._util.sampling import sample_rows
 from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.errors import DataError
 from landmarkxc.features.intake import Intake, Rows
@@ -27,6 +28,9 @@ from landmarkxc.training.settings import Settings
 
 # A name is a few words, which weigh less in a real text: a shorter row asks more of them.
 _NAME_LENGTH = np.float32(0.5)
+
+# So many matches in so many texts are enough to tell how often a name is right.
+_SAMPLED_TEXTS, _COMMON_MATCHES = 8000, 100
 
 Examples: TypeAlias = tuple[csr_array, csr_array, Array | None]
 
@@ -66,12 +70,6 @@ class Corpus:
     def n_rows(self) -> int:
         return int(self.X.shape[0])
 
-    @property
-    def names(self) -> dict[str, NameIndex]:
-        """What the featuriser should match in rows that will be ranked."""
-        index = self.naming and self.naming.index
-        return {Names.kind: index} if index else {}
-
     def weighted(self, weights: Array) -> Corpus:
         """Attach row weights. Rows of no weight are left out."""
         rows = np.flatnonzero(weights)
@@ -86,12 +84,12 @@ class Corpus:
             weights=weights[rows],
         )
 
-    def ranked_rows(self, chosen: Array, n_threads: int) -> Rows:
-        """Return some rows as a model ranks them."""
+    def ranked_rows(self, chosen: Array, names: Mapping[str, NameIndex], n_threads: int) -> Rows:
+        """Return some rows as a model with these names ranks them."""
         if self.texts is None:
             return Rows(Csr.of(self.X[chosen]))
         texts = [self.texts[row] for row in chosen.tolist()]
-        return replace(self.intake.rows(texts, n_threads, self.names), passages=None)
+        return replace(self.intake.rows(texts, n_threads, names), passages=None)
 
     def table_with(self, counts: Array, n_rows: int) -> LabelTable:
         """Return the table of a model that was fitted on rows with these label counts."""
@@ -170,8 +168,8 @@ def of_texts(
         fade=should_fade(documents, targets, n_threads),
     )
     index = NameIndex.of(table, table.described, own) if settings.reranks else None
-    names = {Names.kind: index} if index and any(index.names) else {}
-    rows = featuriser.rows(documents, n_threads, names, for_training=True)
+    index = index if index and any(index.names) else None
+    rows, matches = _rows_and_matches(featuriser, documents, index, n_threads)
     assert rows.lengths is not None
     name_rows = featuriser.transform(examples, n_threads, sort=True).to_scipy()
     return Corpus(
@@ -180,9 +178,32 @@ def of_texts(
         table,
         featuriser.with_passages(rows.lengths) if settings.calibrate else featuriser,
         documents,
-        Naming(name_rows, np.array(list(named), np.int32), own, names.get(Names.kind), concepts),
-        rows.found[Names.kind].labels if names else None,
+        Naming(name_rows, np.array(list(named), np.int32), own, index, concepts),
+        matches,
     )
+
+
+def _rows_and_matches(
+    featuriser: Featuriser, texts: tuple[str, ...], index: NameIndex | None, n_threads: int
+) -> tuple[Rows, Csr | None]:
+    """Names that are common in a sample of the texts are looked for in that sample alone."""
+
+    def read(texts: Sequence[str], index: NameIndex) -> tuple[Rows, Csr]:
+        rows = featuriser.rows(texts, n_threads, {Names.kind: index}, for_training=True)
+        return rows, rows.found[Names.kind].labels
+
+    if index is None:
+        return featuriser.rows(texts, n_threads, for_training=True), None
+    if len(texts) < 2 * _SAMPLED_TEXTS:
+        return read(texts, index)
+    chosen = sample_rows(len(texts), _SAMPLED_TEXTS, 0)
+    sampled = read([texts[row] for row in chosen.tolist()], index)[1]
+    is_common = np.bincount(sampled.indices, minlength=index.n_labels) >= _COMMON_MATCHES
+    rows, rest = read(texts, index.confined(is_common))
+    rest = rest.where(~is_common[rest.indices])
+    order = np.arange(len(texts))
+    order[chosen] = len(texts) + np.arange(len(chosen))
+    return rows, Csr.stack([rest, sampled]).take(order)
 
 
 def _targets(n_rows: int, Y: Any, labels: Sequence[Any] | None) -> tuple[csr_array, LabelTable]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from landmarkxc import _core
 from landmarkxc._util.sparse import NOTHING, Array, Csr
+from landmarkxc.features.names import NameIndex
 from landmarkxc.labels.table import LabelTable
 from landmarkxc.model.linear import Weights
 from landmarkxc.model.sources import Context, Landmarks, Names, Neighbours, Source
@@ -30,6 +31,7 @@ class Evidence:
 
     def __init__(self, corpus: Corpus, stages: Stages, settings: Settings, run: Run) -> None:
         self._corpus, self._stages, self._run = corpus, stages, run
+        self._named: dict[int, Names] = {}
         offered = {
             Context.kind: True,
             Landmarks.kind: len(stages.landmarks) > 0,
@@ -48,10 +50,14 @@ class Evidence:
         makers: dict[str, Callable[[], Source]] = {
             Context.kind: lambda: Context(table.counts),
             Landmarks.kind: lambda: self._landmarks(fold, table),
-            Names.kind: lambda: self._names(fold.rows),
+            Names.kind: lambda: self._names(fold),
             Neighbours.kind: lambda: self._neighbours(fold.rows),
         }
         return [makers[kind]() for kind in self.kinds if kind in kinds]
+
+    def names(self, fold: Fold) -> dict[str, NameIndex]:
+        """Return what the featuriser should match in the rows that a fold holds out."""
+        return {Names.kind: self._names(fold).names} if Names.kind in self.kinds else {}
 
     def _landmarks(self, fold: Fold, table: LabelTable) -> Landmarks:
         Z = self._stages.evidence_map(fold)
@@ -74,7 +80,12 @@ class Evidence:
         places, weights = self._outcomes
         return np.bincount(places[matches], weights[matches], 2 * len(self._corpus.table))
 
-    def _names(self, rows: Array | None) -> Names:
+    def _names(self, fold: Fold) -> Names:
+        if fold.number not in self._named:
+            self._named[fold.number] = self._tallied(fold.rows)
+        return self._named[fold.number]
+
+    def _tallied(self, rows: Array | None) -> Names:
         naming, matches = self._corpus.naming, self._corpus.matches
         assert naming and naming.index and matches  # noqa: PT018
         tallies = self._all_tallies

@@ -118,12 +118,13 @@ def _fit(corpus: Corpus, settings: Settings, run: Run, options: Options) -> Fit:
     if (weights := options.get("sample_weight")) is not None:
         corpus = corpus.weighted(as_row_weights(weights, corpus.n_rows))
         check_rows(corpus.n_rows, corpus.Y, "weighted training")
-    trials = None if options.get("validation") is None else _validation(corpus, options, run)
     stages = Stages(corpus, settings, run)
-    seed = stages.context.seed
-    if trials is None and (settings.calibrate or settings.max_loss is not None):
-        trials = _held_out(corpus, seed, run.n_threads)
-    finish = Finish(Evidence(corpus, stages, settings, run), settings, run)
+    evidence, seed, trials = Evidence(corpus, stages, settings, run), stages.context.seed, None
+    if options.get("validation") is not None:
+        trials = _validation(corpus, evidence, options, run)
+    elif settings.calibrate or settings.max_loss is not None:
+        trials = _held_out(corpus, evidence, seed, run.n_threads)
+    finish = Finish(evidence, settings, run)
 
     whole = None
     if trials is not None:
@@ -166,7 +167,7 @@ class _Trials(NamedTuple):
     """A number for each held-out row, which repeats share."""
 
 
-def _held_out(corpus: Corpus, seed: int, n_threads: int) -> _Trials | None:
+def _held_out(corpus: Corpus, evidence: Evidence, seed: int, n_threads: int) -> _Trials | None:
     """Hold rows out by their content, so that a repeat of one is never in its fold's fit."""
     groups = content_groups(Csr.of(corpus.X), by_values=corpus.texts is None)
     positives = np.diff(corpus.Y.indptr)
@@ -179,15 +180,20 @@ def _held_out(corpus: Corpus, seed: int, n_threads: int) -> _Trials | None:
     Y = corpus.Y[rows]
     counts = label_counts(corpus.Y) - label_counts(corpus.Y[chosen[0]])
     Y.resize((len(rows), len(corpus.table)))
-    ranked = [corpus.ranked_rows(own, n_threads) for own in chosen]
+    ranked = [
+        corpus.ranked_rows(own, evidence.names(fold), n_threads)
+        for own, fold in zip(chosen, kept, strict=True)
+    ]
     held = HeldOut(ranked, Y, counts, corpus.n_rows - len(chosen[0]), n_threads)
     return _Trials(kept, held, groups[rows])
 
 
-def _validation(corpus: Corpus, options: Options, run: Run) -> _Trials:
+def _validation(corpus: Corpus, evidence: Evidence, options: Options, run: Run) -> _Trials:
     data, Y = options["validation"] or (None, None)
     try:
-        rows = replace(corpus.intake.rows(data, run.n_threads, corpus.names), passages=None)
+        rows = replace(
+            corpus.intake.rows(data, run.n_threads, evidence.names(WHOLE)), passages=None
+        )
     except DataError as error:
         raise DataError(f"in the validation data: {error}") from error
     table = corpus.table

@@ -22,6 +22,9 @@ TALLY_STEPS = 4
 _MOST_PROPOSED = 48
 # A label's record starts as this many matches that were right as often as any label's are.
 _IMAGINED_MATCHES = 3.0
+# A label's names are hopeless where under this share of their matches were right, counting a tenth
+# of a match in their favour.
+_HOPELESS, _DOUBT = 0.01, 0.1
 _TRUST = 0.7  # the weight of its record beside a match's strength, in the choice of proposals
 
 
@@ -88,9 +91,11 @@ class Names(Source):
         "gap to the best match": -0.15,
     }
 
-    @property
+    @cached_property
     def names(self) -> NameIndex:
-        return self.index
+        """Everyday words are most of all matches and almost never right, so only titles count."""
+        right, wrong = (np.exp2(self.tallies / np.float32(TALLY_STEPS)) - 1).T
+        return self.index.confined(right + _DOUBT < _HOPELESS * (wrong + 1))
 
     def propose(self, rows: Rows, n_threads: int) -> Csr:
         found = rows.found[self.kind].labels
