@@ -19,7 +19,7 @@ from landmarkxc.model.figures import Figures
 from landmarkxc.model.ranking import Cut, Ranker
 
 _KS = np.array(metrics.CUTOFFS)
-_CURVE_POINTS = 120
+_PRECISIONS = np.arange(101) / 100
 _FEWEST_TAGS = 20  # behind the highest threshold on the precision curve
 # Candidates of a row: twice its usual number of labels and some to spare, within these limits.
 _SPARE_CANDIDATES, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 14, 20, 200
@@ -101,8 +101,11 @@ class HeldOut:
         # A threshold takes all of a run of equal scores, so only a run's last place can be one.
         ends = np.flatnonzero(np.append(scores[1:] < scores[:-1], True))
         best = ends[np.argmax(right[ends] / (ends + 1 + self.Y.nnz))]
-        wanted = np.geomspace(min(_FEWEST_TAGS, len(scores)), len(scores), _CURVE_POINTS) - 1.01
-        points = np.unique(ends[np.searchsorted(ends, wanted)])[::-1]
+        ends = ends[ends + 1 >= min(_FEWEST_TAGS, len(scores))]
+        # For each step of precision, the lowest threshold that reaches it.
+        reached = np.maximum.accumulate((right[ends] / (ends + 1))[::-1])
+        places = np.searchsorted(reached, np.minimum(_PRECISIONS, reached[-1]))
+        points = ends[::-1][np.unique(places)]
         rates = (right[points] / [points + 1, np.full(len(points), self.Y.nnz)]).round(4).tolist()
         curve = list(zip(map(_short, scores[points].tolist()), *rates, strict=True))
         # Midway to the next score, which matters where the two are far apart.
