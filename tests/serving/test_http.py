@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from openapi_schema_validator import OAS31Validator
@@ -134,6 +135,23 @@ def test_explanations_add_up_and_point_at_the_words(client):
     assert sum(each["weight"] for each in marked.values()) == pytest.approx(
         sum(value for _, value in why["features"])
     )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: helpdesk.model(**helpdesk.THROUGH_LANDMARKS),
+        lambda: lx.Tagger(neighbours=True).fit(NEW_TEXTS, helpdesk.NEW_LABELS).model_,
+        lambda: lx.load(Path(__file__).parents[1] / "model/samples/format-1-text.lxc"),
+    ],
+    ids=["uncalibrated", "neighbours", "format 1"],
+)
+def test_other_kinds_of_model_are_served_and_explained(tmp_path, make):
+    model = make()
+    with running(create_app(saved(tmp_path, model))) as client:
+        for text in (f"bread {NEW_TEXTS[0]}", " bread ".join(NEW_TEXTS)):
+            expected = model.tag([text], 10)[0]
+            assert client.tags(text) == client.tags(text, explain=True) == expected != []
 
 
 def test_highlights_in_other_scripts_bigrams_and_names(tmp_path):

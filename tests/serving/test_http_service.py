@@ -11,10 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import pytest
+import uvicorn
 
 import helpdesk
 import landmarkxc as lx
-from landmarkxc.cli import main
+from landmarkxc.cli import main, serve
 from landmarkxc.serving.http import create_app, reading
 from landmarkxc.serving.http.project import Project
 from servers import PATIENCE, SUGGEST, Client, running, saved, until
@@ -204,6 +205,14 @@ def test_sigterm_finishes_the_request_in_flight_and_no_text_is_printed(tmp_path)
         assert run.stdout.read() == ""
 
 
+def test_endless_headers_are_refused(tmp_path):
+    with command(saved(tmp_path)) as (_, client):
+        with socket.create_connection(("127.0.0.1", client.port), PATIENCE) as connection:
+            connection.sendall(b"GET / HTTP/1.1\r\nCookie: ".ljust(1_000_001, b"a"))
+            assert connection.recv(100).startswith(b"HTTP/1.1 400")
+        assert client.tags(f"{TEXT} " * 50_000)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -219,6 +228,21 @@ def test_a_bad_start_gives_one_line(tmp_path, monkeypatch, capsys, arguments, ca
     assert main(["serve", *arguments, "--port", "0"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+@pytest.mark.skipif(os.name != "posix", reason="an unbound socket has no name on Windows")
+@pytest.mark.parametrize(("options", "expected"), [([], 200), (["--allow-host", "tags"], 400)])
+def test_beyond_the_loopback_any_name_is_answered(tmp_path, monkeypatch, capsys, options, expected):
+    apps = []
+    with monkeypatch.context() as patch:
+        patch.setattr(serve, "_listen", lambda *_: socket.socket())  # unbound, so named 0.0.0.0
+        patch.setattr(serve, "_log_to_terminal", lambda: None)
+        patch.setattr(sys, "setswitchinterval", lambda _: None)
+        patch.setattr(uvicorn.Server, "run", lambda server, _: apps.append(server.config.app))
+        assert main(["serve", str(saved(tmp_path)), "--host", "0.0.0.0", *options]) == 0
+    assert "set LANDMARKXC_TOKEN" in capsys.readouterr().err
+    with running(apps[0]) as client:
+        assert (status(client, Host="tags"), status(client, Host="other")) == (200, expected)
 
 
 def test_a_port_in_use_gives_one_line(tmp_path, capsys):

@@ -5,10 +5,7 @@ import ipaddress
 import logging
 import os
 import socket
-import sys
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from landmarkxc.cli.options import add_threads, byte_count
 from landmarkxc.cli.terminal import note
@@ -19,11 +16,7 @@ _EXAMPLES = """examples:
   curl -d 'text=How long should a steak rest?' http://127.0.0.1:5000/v1/projects/model/suggest
   LANDMARKXC_TOKEN=... landmarkxc serve books.lxc theses.lxc --host 0.0.0.0 --port 8000
 """
-_GRACE_SECONDS = 60  # for the requests in flight at SIGTERM
 _BACKLOG = 2048  # connections not yet accepted
-# A short request takes the interpreter's lock about ten times. Beside a thread that is parsing a
-# long body it waits this long each time, where Python's default is 5 ms.
-_SWITCH_SECONDS = 0.0005
 
 
 def _port(text: str) -> int:
@@ -71,12 +64,7 @@ def _log_to_terminal() -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from landmarkxc.serving.http import access, create_app, messages
-
-    try:
-        import uvicorn
-    except ImportError:
-        raise SettingError("serving needs uvicorn: install landmarkxc[serve]") from None
+    from landmarkxc.serving.http import access, create_app, messages, run_server
 
     with _listen(args.host, args.port) as listener:
         address, port = listener.getsockname()[:2]
@@ -92,15 +80,8 @@ def run(args: argparse.Namespace) -> None:
             n_jobs=args.threads,
         )
         _log_to_terminal()
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        quiet: dict[str, Any] = {"log_config": None, "access_log": False, "server_header": False}
-        config = uvicorn.Config(
-            app, ws="none", proxy_headers=False, timeout_graceful_shutdown=_GRACE_SECONDS, **quiet
-        )
         if not bound.is_loopback and access.TOKEN_VARIABLE not in os.environ:
             note(f"landmarkxc: warning: anyone may call this server; set {access.TOKEN_VARIABLE}")
         names = ", ".join(Path(model).stem for model in args.models)
-        # Uvicorn raises the signal again once the requests in flight are answered.
-        with suppress(KeyboardInterrupt):
-            note(f"landmarkxc: serving {names} at http://{host}:{port}/")
-            uvicorn.Server(config).run([listener])
+        note(f"landmarkxc: serving {names} at http://{host}:{port}/")
+        run_server(app, listener)

@@ -4,7 +4,9 @@ from landmarkxc.errors import SettingError
 
 try:
     from landmarkxc.serving.http.app import create_app
+    from landmarkxc.serving.http.server import run_server
 except ModuleNotFoundError as error:
-    raise SettingError(f"serving needs {error.name}: install landmarkxc[serve]") from None
+    missing = str(error.name).partition(".")[0]
+    raise SettingError(f"serving needs {missing}: install landmarkxc[serve]") from None
 
-__all__ = ["create_app"]
+__all__ = ["create_app", "run_server"]

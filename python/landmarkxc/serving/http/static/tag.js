@@ -2,7 +2,7 @@ import { answer, byId, element } from "./shared.js";
 
 const PAUSE_MS = 250; // in typing, before the text is tagged
 const LEVELS = 4; // shades of highlight
-const FAINTEST = 0.02; // of the strongest word's weight; less is not highlighted
+const FAINTEST = 0.06; // of the strongest word's weight; less is not highlighted
 const MOST_REASONS = 7;
 const SOURCES = { names: "its name in the text", context: "its place among the tags" };
 
