@@ -24,10 +24,9 @@ LISTS = [[NAMES[column] for column in np.flatnonzero(row)] for row in Y]
 
 def test_parameters_are_the_training_settings():
     expected = asdict(Settings()) | {"n_jobs": None}
-    assert lx.Tagger().get_params() == expected
-    assert (
-        lx.LandmarkClassifier().get_params() | {"bigrams": False, "neighbours": False} == expected
-    )
+    assert lx.Tagger().get_params() == expected | {"encoder_cache": None}
+    for_texts = {"bigrams": False, "neighbours": False, "encoder": None, "encoder_options": None}
+    assert lx.LandmarkClassifier().get_params() | for_texts == expected
 
 
 def test_presets_take_overrides():

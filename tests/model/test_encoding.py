@@ -12,10 +12,16 @@ import landmarkxc as lx
 from landmarkxc.cli import main
 from landmarkxc.model import encoding
 from landmarkxc.model.encoding import Encoding
+from landmarkxc.registry import ENCODERS
 from landmarkxc.testing import check_encoder
 from toy_encoder import ToyEncoder, register
 
 TEXTS = [f"confidential report{number} on topic{number % 7}" for number in range(50)]
+
+
+def cached(encoder, texts, folder, progress=None):
+    with encoding.caching(folder):
+        return encoder.vectors(texts, progress=progress)
 
 
 @pytest.fixture
@@ -33,9 +39,9 @@ def test_vectors_have_length_one_and_repeats_are_encoded_once(toy):
 
 def test_only_new_texts_are_encoded_and_no_text_is_kept(toy, tmp_path):
     cache = tmp_path / "vectors"
-    toy.vectors(TEXTS[:30], cache=cache)
+    cached(toy, TEXTS[:30], cache)
     later = Encoding(toy.name)
-    assert np.array_equal(later.vectors(TEXTS, cache=cache), toy.vectors(TEXTS))
+    assert np.array_equal(cached(later, TEXTS, cache), toy.vectors(TEXTS))
     assert sorted(later.start().seen) == sorted(TEXTS[30:])
     (file,) = cache.iterdir()
     assert b"confidential" not in file.read_bytes()
@@ -44,7 +50,7 @@ def test_only_new_texts_are_encoded_and_no_text_is_kept(toy, tmp_path):
 
 def test_other_weights_do_not_share_cached_vectors(toy, tmp_path):
     other = Encoding.choose("toy", {"width": 32, "model": "other"})
-    assert not np.allclose(toy.vectors(TEXTS, cache=tmp_path), other.vectors(TEXTS, cache=tmp_path))
+    assert not np.allclose(cached(toy, TEXTS, tmp_path), cached(other, TEXTS, tmp_path))
 
 
 def test_an_interrupted_run_keeps_what_it_finished(toy, tmp_path, monkeypatch):
@@ -55,27 +61,27 @@ def test_an_interrupted_run_keeps_what_it_finished(toy, tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        toy.vectors(TEXTS, cache=tmp_path, progress=interrupt)
+        cached(toy, TEXTS, tmp_path, progress=interrupt)
     resumed = Encoding(toy.name)
-    resumed.vectors(TEXTS, cache=tmp_path)
+    cached(resumed, TEXTS, tmp_path)
     assert len(resumed.start().seen) == 30
 
 
 def test_runs_share_a_cache_at_the_same_time(toy, tmp_path, monkeypatch):
     monkeypatch.setattr(encoding, "_TEXTS_A_STEP", 5)
     with ThreadPoolExecutor(4) as pool:
-        runs = list(pool.map(lambda _: toy.vectors(TEXTS, cache=tmp_path / "new"), range(4)))
+        runs = list(pool.map(lambda _: cached(toy, TEXTS, tmp_path / "new"), range(4)))
     assert all(np.array_equal(run, toy.vectors(TEXTS)) for run in runs)
 
 
 def test_a_cache_that_cannot_be_used_is_named(toy, tmp_path):
-    toy.vectors(TEXTS, cache=tmp_path / "vectors")
+    cached(toy, TEXTS, tmp_path / "vectors")
     (file,) = (tmp_path / "vectors").iterdir()
     file.write_bytes(b"not a database" * 100)
     with pytest.raises(lx.SettingError, match=r"is damaged.*delete that file"):
-        toy.vectors(TEXTS, cache=file.parent)
+        cached(toy, TEXTS, file.parent)
     with pytest.raises(lx.SettingError, match="name another folder"):
-        toy.vectors(TEXTS, cache=file)
+        cached(toy, TEXTS, file)
 
 
 def test_changed_weights_are_noticed(toy, monkeypatch):
@@ -92,7 +98,7 @@ def test_a_moved_encoder_is_found_through_the_environment(toy, monkeypatch):
 
 
 def test_a_missing_plugin_says_what_to_install(toy, monkeypatch):
-    monkeypatch.setattr(encoding.ENCODERS, "entries", list)
+    monkeypatch.setattr(ENCODERS, "entries", list)
     with pytest.raises(lx.PluginError, match=r"install toy-words$"):
         Encoding(toy.name).start()
     with pytest.raises(lx.PluginError, match=r"install landmarkxc-sentence-transformers$"):

@@ -1,10 +1,16 @@
 """`landmarkxc train`."""
 
 import argparse
-import json
 from contextlib import ExitStack
 from typing import Any
 
+from landmarkxc.cli.choices import (
+    add_encoder,
+    add_plugin_options,
+    encoder_keywords,
+    flag,
+    plugin_settings,
+)
 from landmarkxc.cli.evidence import evidence_facts, say_evidence
 from landmarkxc.cli.files import (
     check_model_output,
@@ -47,20 +53,6 @@ _PLUGINS = (
 _PLAIN = ("diversity", "score_weight", "graph_weight", "calibrate", "bigrams", "random_state")
 
 
-def _option(text: str) -> tuple[str, Any]:
-    key, found, value = text.partition("=")
-    if not (key and found):
-        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
-    try:
-        return key, json.loads(value)
-    except ValueError:
-        return key, {"True": True, "False": False, "None": None}.get(value, value)
-
-
-def _flag(setting: str) -> str:
-    return f"--{setting.replace('_', '-')}"
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = "Train a model on labelled documents or feature vectors."
     parser.epilog = _EXAMPLES
@@ -85,6 +77,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="URL", help="share the labels among this Dask scheduler's workers")
     add("--scratch", metavar="FOLDER", help="with --scheduler: a folder that every worker sees")
 
+    add_encoder(parser)
+
     group = parser.add_argument_group("landmarks")
     own = group.add_mutually_exclusive_group().add_argument
     own(
@@ -99,29 +93,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("plugins (`landmarkxc plugins` lists the names)").add_argument
     for plugin, options, purpose in _PLUGINS:
-        add(_flag(plugin), metavar="NAME", help=purpose)
-        add(
-            _flag(options.removesuffix("s")),
-            dest=options,
-            type=_option,
-            action="append",
-            metavar="KEY=VALUE",
-            help="one of its options; may be repeated",
-        )
+        add(flag(plugin), metavar="NAME", help=purpose)
+        add_plugin_options(add, options)
     add_read_options(parser)
 
 
 def _settings(args: argparse.Namespace, start: dict[str, Any]) -> dict[str, Any]:
     settings = start | {name: value for name in _PLAIN if (value := vars(args)[name]) is not None}
-    settings |= second_stage_settings(args)
+    settings |= second_stage_settings(args) | encoder_keywords(args, start)
     for plugin, options, _ in _PLUGINS:
-        name, given = getattr(args, plugin), getattr(args, options)
-        if name is not None and name != start.get(plugin):  # the old options were another plugin's
-            settings |= {plugin: name, options: None}
-        if given and len(dict(given)) < len(given):
-            raise SettingError(f"{_flag(options.removesuffix('s'))} gives one key several values")
-        if given:
-            settings[options] = (settings.get(options) or {}) | dict(given)
+        settings |= plugin_settings(args, start, plugin, options)
     if args.no_outliers:
         if args.outlier_regressor or args.outlier_regressor_options:
             raise SettingError("--no-outliers leaves no outlier regressor to set")

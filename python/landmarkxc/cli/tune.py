@@ -5,6 +5,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
+from landmarkxc.cli.choices import add_encoder, encoder_keywords
 from landmarkxc.cli.evidence import say_evidence
 from landmarkxc.cli.files import check_model_output, read_concepts, read_data, read_names
 from landmarkxc.cli.options import (
@@ -52,6 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the settings and every trial as JSON")
     add_threads(parser)
     add_verbose(parser)
+    add_encoder(parser)
     add_read_options(parser)
 
 
@@ -84,6 +86,7 @@ def run(args: argparse.Namespace) -> None:
             progress=progress,
             random_state=args.seed,
             **second_stage_settings(args),
+            **encoder_keywords(args, {}),
         )
     replace(tuned.model, reading=data.reading).save(args.output)
     if args.json:

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 
 from sklearn.utils.validation import check_is_fitted
 
+from landmarkxc._util.atomic import PathLike
 from landmarkxc.errors import DataError
-from landmarkxc.estimators.base import Estimator
+from landmarkxc.estimators.base import Estimator, Options
 from landmarkxc.features.frames import frame_texts
 from landmarkxc.io.options import Reading
 from landmarkxc.labels.parse import as_row_ids
@@ -23,13 +24,17 @@ from landmarkxc.training.settings import Settings
 class Tagger(Estimator):
     """Text in, named tags out. The first line of a text that has several is its title.
 
-    It has the parameters and attributes of `LandmarkClassifier`, and two more. `bigrams` adds
+    It has the parameters and attributes of `LandmarkClassifier`, and a few more. `bigrams` adds
     pairs of neighbouring words to the features. `neighbours` lets the nearest training rows vote,
-    and so puts them in the model.
+    and so puts them in the model. `encoder` adds a pretrained model's view of each text, and
+    training keeps its vectors in the folder `encoder_cache`.
     """
 
     bigrams: bool = Settings.bigrams
     neighbours: bool = Settings.neighbours
+    encoder: Any = Settings.encoder
+    encoder_options: Options = None
+    encoder_cache: PathLike | None = None
 
     _takes_text: ClassVar[bool] = True
 
@@ -70,6 +75,7 @@ class Tagger(Estimator):
             sample_weight=sample_weight,
             n_jobs=self.n_jobs,
             executor=executor,
+            encoder_cache=self.encoder_cache,
             **held_out,
         )
         if columns:

@@ -1,24 +1,46 @@
-"""Finds an encoder, for training or for a saved model, and turns texts into unit vectors."""
+"""Finds an encoder, for training or for a saved model, and turns texts into unit vectors.
+
+The registry and the cache are imported late, as a model without an encoder needs neither.
+"""
 
 from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
 from landmarkxc._util.atomic import PathLike
 from landmarkxc._util.sparse import Array
-from landmarkxc.contracts import Context, Encoder
 from landmarkxc.errors import PluginError, SettingError
-from landmarkxc.registry import ENCODERS, identify_encoder, run_encoder
+
+if TYPE_CHECKING:
+    from landmarkxc.contracts import Encoder
 
 _OPENS_MODELS = "landmarkxc-sentence-transformers:sentence-transformers"
 _MOVED = "LANDMARKXC_ENCODER"
 _TEXTS_A_STEP = 2048  # an interrupted run loses at most these
+_cache: ContextVar[PathLike | None] = ContextVar("encoder cache", default=None)
+
+
+@contextmanager
+def caching(folder: PathLike | None) -> Iterator[None]:
+    """Keep the vectors that this thread asks for meanwhile. Training does, and tagging does not.
+
+    None means the folder of an enclosing block, or else the user's own cache.
+    """
+    from landmarkxc.features.vector_cache import default_folder
+
+    before = _cache.set(folder or _cache.get() or default_folder())
+    try:
+        yield
+    finally:
+        _cache.reset(before)
 
 
 class EncoderName(msgspec.Struct, frozen=True):
@@ -47,6 +69,8 @@ class Encoding:
     @classmethod
     def choose(cls, choice: Any, options: Mapping[str, Any] | None = None) -> Encoding:
         """Take a plugin's name, class or object, or else a model's hub name or folder."""
+        from landmarkxc.registry import ENCODERS, identify_encoder
+
         options = dict(options or {})
         if isinstance(choice, os.PathLike) or (isinstance(choice, str) and not _has(choice)):
             model = os.fspath(choice)
@@ -69,6 +93,8 @@ class Encoding:
             return self._encoder
 
     def _reopen(self) -> Encoder:
+        from landmarkxc.registry import ENCODERS, identify_encoder
+
         plugin, options = str(self.name.plugin), self.name.options
         _require(plugin, f"this model's encoder {str(self.name)!r}")
         if "model" in options and (moved := os.environ.get(_MOVED)):
@@ -89,14 +115,15 @@ class Encoding:
         self,
         texts: Sequence[str],
         n_threads: int = 1,
-        cache: PathLike | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Array:
         """Return a float16 row of length 1 for each of one or more texts, cached or not.
 
-        A text is encoded once, however often it occurs. `cache` is a folder.
+        A text is encoded once, however often it occurs.
         """
+        from landmarkxc.contracts import Context
         from landmarkxc.features.vector_cache import VectorCache, digest
+        from landmarkxc.registry import run_encoder
 
         keys = list(map(digest, texts))
         row_of = {key: row for row, key in enumerate(keys)}
@@ -111,7 +138,9 @@ class Encoding:
                 raise PluginError(f"the encoder {str(self.name)!r} changed its vectors' length")
             vectors[[missing.pop(key) for key in filled]] = values
 
-        store = None if cache is None else VectorCache(cache, self.name.fingerprint)
+        store = (
+            None if (cache := _cache.get()) is None else VectorCache(cache, self.name.fingerprint)
+        )
         for held, values in store.get(list(row_of)) if store else ():
             fill(held, values)
         # Texts of like length go together, so that the encoder can fill its batches.
@@ -139,6 +168,8 @@ def unit_rows(vectors: Array) -> Array:
 
 
 def _has(plugin: str) -> bool:
+    from landmarkxc.registry import ENCODERS
+
     return any(plugin in (entry.name, entry.qualified) for entry in ENCODERS.entries())
 
 

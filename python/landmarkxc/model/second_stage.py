@@ -12,7 +12,7 @@ import numpy as np
 from landmarkxc import _core
 from landmarkxc._util.frozen import Frozen
 from landmarkxc._util.sparse import Array
-from landmarkxc.features.intake import Rows
+from landmarkxc.features.intake import Found, Rows
 from landmarkxc.model.linear import LinearScorer
 from landmarkxc.model.network import Network
 from landmarkxc.model.sources import Shortlist, Source
@@ -47,12 +47,18 @@ class SecondStage(Frozen):
 
     def searched(self, rows: Rows, n_threads: int) -> Rows:
         """Return the rows, and their passages, with what each source finds in them."""
-        found = {source.kind: source.find(rows, n_threads) for source in self.sources}
-        found = {**rows.found, **{kind: each for kind, each in found.items() if each is not None}}
-        passages = rows.passages
-        if passages is not None:
-            passages = passages._replace(rows=self.searched(passages.rows, n_threads))
-        return replace(rows, found=found, passages=passages)
+        rows = self._with_found(rows, [source.find(rows, n_threads) for source in self.sources])
+        if (passages := rows.passages) is None:
+            return rows
+        found = [source.find_in_passages(passages, rows, n_threads) for source in self.sources]
+        return replace(
+            rows, passages=passages._replace(rows=self._with_found(passages.rows, found))
+        )
+
+    def _with_found(self, rows: Rows, found: Sequence[Found | None]) -> Rows:
+        pairs = zip(self.sources, found, strict=True)
+        own = {source.kind: each for source, each in pairs if each is not None}
+        return replace(rows, found={**rows.found, **own})
 
     def shortlist(
         self, scorer: LinearScorer, trained: _core.serve.Filter, rows: Rows, n_threads: int

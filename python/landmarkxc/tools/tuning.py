@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from landmarkxc._util.atomic import PathLike
 from landmarkxc._util.checks import require_positive
 from landmarkxc._util.resources import thread_count
 from landmarkxc._util.sparse import Array, Csr
@@ -23,6 +24,7 @@ from landmarkxc.features.matrix import as_rows
 from landmarkxc.features.text import as_texts
 from landmarkxc.labels.parse import as_labels, as_row_ids, check_rows
 from landmarkxc.model import Model
+from landmarkxc.model.encoding import caching
 from landmarkxc.registry import REGRESSORS
 from landmarkxc.training import presets
 from landmarkxc.training.corpus import moved_columns
@@ -67,6 +69,7 @@ def tune(
     vocabulary: Any = None,
     ids: Sequence[Any] | None = None,
     n_jobs: int | None = None,
+    encoder_cache: PathLike | None = None,
     progress: Callable[[str, float], None] | None = None,
     **settings: Any,
 ) -> Tuned:
@@ -95,9 +98,12 @@ def tune(
     if search == "quick" and folds is None:
         held_rows = held_rows[: math.ceil(_ENOUGH_ROWS / len(held_rows[0]))]
     study = _Study(data, held_rows, start, METRICS.index(metric), progress or (lambda *_: None), [])
-    best = run(study, time_budget)
-    chosen = start | best.changes
-    return Tuned(data.train(chosen, progress=progress, ids=ids), chosen, best, study.trials)
+    with caching(encoder_cache):
+        if start.get("encoder") is not None:  # so that encoding takes none of the search's time
+            data.train(start | {"max_loss": None}, progress=progress)
+        best = run(study, time_budget)
+        chosen = start | best.changes
+        return Tuned(data.train(chosen, progress=progress, ids=ids), chosen, best, study.trials)
 
 
 @dataclass(frozen=True)

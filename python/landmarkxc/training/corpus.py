@@ -21,6 +21,7 @@ from landmarkxc.labels.concepts import as_concepts, own_names, with_concepts, wi
 from landmarkxc.labels.parse import as_label_ids, as_labels, check_rows, label_counts
 from landmarkxc.labels.table import LabelTable, Status
 from landmarkxc.labels.vocabulary import Vocabulary
+from landmarkxc.model.encoding import Encoding
 from landmarkxc.model.sources import Names
 from landmarkxc.training.combine import placing
 from landmarkxc.training.fading import should_fade
@@ -65,6 +66,7 @@ class Corpus:
     ids: Sequence[Any] | None = None
     """What each row is called."""
     weights: Array | None = None
+    encoding: Encoding | None = None
 
     @property
     def n_rows(self) -> int:

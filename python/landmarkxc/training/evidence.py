@@ -12,9 +12,10 @@ from landmarkxc._util.sparse import NOTHING, Array, Csr
 from landmarkxc.features.names import NameIndex
 from landmarkxc.labels.table import LabelTable
 from landmarkxc.model.linear import Weights
-from landmarkxc.model.sources import Context, Landmarks, Names, Neighbours, Source
+from landmarkxc.model.sources import Context, Encoded, Landmarks, Names, Neighbours, Source
 from landmarkxc.model.sources.names import TALLY_STEPS
 from landmarkxc.training.corpus import Corpus
+from landmarkxc.training.meaning import Meaning
 from landmarkxc.training.run import Run
 from landmarkxc.training.settings import Settings
 from landmarkxc.training.stages import Fold, Stages
@@ -32,11 +33,18 @@ class Evidence:
     def __init__(self, corpus: Corpus, stages: Stages, settings: Settings, run: Run) -> None:
         self._corpus, self._stages, self._run = corpus, stages, run
         self._named: dict[int, Names] = {}
+        self.meaning = None
+        if (encoding := corpus.encoding) is not None:
+            self.meaning = run.cached(
+                ("meaning", encoding.name.fingerprint, settings.bigrams),
+                lambda: Meaning(corpus, encoding, run),
+            )
         offered = {
             Context.kind: True,
             Landmarks.kind: len(stages.landmarks) > 0,
             Names.kind: corpus.matches is not None,
             Neighbours.kind: settings.neighbours,
+            Encoded.kind: self.meaning is not None,
         }
         self.kinds = [kind for kind, is_offered in offered.items() if is_offered]
         has_concepts = (
@@ -44,6 +52,8 @@ class Evidence:
         )
         self.required = [Names.kind] if has_concepts and Names.kind in self.kinds else []
         """The sources that stay whatever held-out rows show, as some labels have no other."""
+        if self.meaning:  # it also serves texts in other languages, which held-out rows lack
+            self.required.append(Encoded.kind)
 
     def sources(self, kinds: Collection[str], fold: Fold, table: LabelTable) -> list[Source]:
         """Fit these kinds of source, for a model with this table."""
@@ -52,12 +62,17 @@ class Evidence:
             Landmarks.kind: lambda: self._landmarks(fold, table),
             Names.kind: lambda: self._names(fold),
             Neighbours.kind: lambda: self._neighbours(fold.rows),
+            Encoded.kind: lambda: self._encoded(fold, table),
         }
         return [makers[kind]() for kind in self.kinds if kind in kinds]
 
     def names(self, fold: Fold) -> dict[str, NameIndex]:
         """Return what the featuriser should match in the rows that a fold holds out."""
         return {Names.kind: self._names(fold).names} if Names.kind in self.kinds else {}
+
+    def _encoded(self, fold: Fold, table: LabelTable) -> Encoded:
+        assert self.meaning is not None
+        return self.meaning.source(fold.rows, table)
 
     def _landmarks(self, fold: Fold, table: LabelTable) -> Landmarks:
         Z = self._stages.evidence_map(fold)

@@ -120,7 +120,9 @@ class Finish:
         # The pruning was found on the linear scores. The bound must hold for the whole model too.
         for pruning in pop.gentler(self._pruning) if self._pruning else [None]:
             self._pruning = pruning
-            rescorer = Candidates(self._pruned(joined(self._kinds)), held, groups, seed).fit()
+            lessons = self._pruned(joined(self._kinds)), held, groups, seed
+            meaning = evidence.meaning
+            rescorer = meaning.rescorer(*lessons) if meaning else Candidates(*lessons).fit()
             if max_loss is None or pop.holds(unpruned, rescorer.gains, held, max_loss):
                 break
         self._network = rescorer.network

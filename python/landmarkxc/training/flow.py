@@ -25,6 +25,7 @@ from landmarkxc.labels.parse import (
 )
 from landmarkxc.landmarks.propagate import rounded
 from landmarkxc.model import Model
+from landmarkxc.model.encoding import Encoding, caching
 from landmarkxc.model.ranking import Ranker
 from landmarkxc.model.sources import Landmarks
 from landmarkxc.training.calibrate import extra_pays
@@ -64,6 +65,8 @@ class Options(TypedDict, total=False):
     executor: Executor | None
     scratch: str | os.PathLike[str] | None
     """A folder that the executor's workers can read. The default is the temporary folder."""
+    encoder_cache: str | os.PathLike[str] | None
+    """The folder that keeps an encoder's vectors. The default is in the user's own cache."""
     progress: Callable[[str, float], None] | None
     cache: dict[Any, Any] | None
     """Kept by the caller for one set of data, so that unchanged stages are not run again."""
@@ -73,7 +76,7 @@ def train(X: Any, Y: Any, settings: Settings, **options: Unpack[Options]) -> Fit
     """Train on a feature matrix."""
     run = _run_of(options)
     if asked := [name for name in FOR_TEXTS if getattr(settings, name)]:
-        raise SettingError(f"{asked[0]} need text, and this data holds features")
+        raise SettingError(f"{asked[0].removesuffix('s')}s need text, and this data holds features")
     run.begin("scale")
     prepare = partial(of_matrix, X, Y, options.get("labels"), run.n_threads)
     return _fit(run.cached("corpus", prepare), settings, run, options)
@@ -92,12 +95,20 @@ def train_text(
     run = _run_of(options)
     if settings.neighbours and not settings.reranks:
         raise SettingError("neighbours vote in the second stage, which needs rerank and calibrate")
+    encoding = None
+    if settings.encoder is not None:
+        choose = partial(Encoding.choose, settings.encoder, settings.encoder_options)
+        encoding = run.cached(("encoding", repr(choose)), choose)
+        if encoding.name.plugin:  # recorded in full, so that retraining finds the same weights
+            settings = replace(
+                settings, encoder=encoding.name.plugin, encoder_options=encoding.name.options
+            )
     run.begin("featurise")
     given = (texts, Y, options.get("labels"), label_names, vocabulary)
     key = ("corpus", settings.bigrams, settings.reranks, settings.calibrate)
-    return _fit(
-        run.cached(key, partial(of_texts, *given, settings, run.n_threads)), settings, run, options
-    )
+    corpus = run.cached(key, partial(of_texts, *given, settings, run.n_threads))
+    with caching(options.get("encoder_cache")):
+        return _fit(replace(corpus, encoding=encoding), settings, run, options)
 
 
 def _run_of(options: Options) -> Run:

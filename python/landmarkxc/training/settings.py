@@ -22,7 +22,7 @@ _PLUGINS = {
 }
 
 
-FOR_TEXTS = ("bigrams", "neighbours")
+FOR_TEXTS = ("bigrams", "neighbours", "encoder", "encoder_options")
 """The settings that a model of features does not have."""
 
 
@@ -53,6 +53,9 @@ class Settings:
     """Rescore the best labels in a second stage. It needs `calibrate`."""
     neighbours: bool = False
     """For texts: let the nearest training rows vote in the second stage."""
+    encoder: Any = None
+    """For texts: a model's hub name or folder, or a plugin, whose vectors are evidence."""
+    encoder_options: Mapping[str, Any] | None = None
     require_gain: bool = False
     """Leave `regressor` out of the model unless it raises held-out precision."""
     max_loss: float | None = 0.001
@@ -65,6 +68,12 @@ class Settings:
         seed = self.random_state
         if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
             raise SettingError(f"random_state must be an integer from 0 to 2**32 - 1, not {seed!r}")
+        if self.encoder is None and self.encoder_options:
+            raise SettingError("encoder_options are given, and no encoder")
+        if self.encoder is not None and not self.reranks:
+            raise SettingError(
+                "an encoder works in the second stage, which needs rerank and calibrate"
+            )
         if self.max_loss is not None:
             require_loss_bound(self.max_loss)
 

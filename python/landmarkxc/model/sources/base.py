@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from landmarkxc._util.frozen import Frozen
 from landmarkxc._util.sparse import Array, Csr
-from landmarkxc.features.intake import Found, Intake, Rows
+from landmarkxc.features.intake import Found, Intake, Passages, Rows
 from landmarkxc.features.names import NameIndex
 from landmarkxc.labels.table import LabelTable
 from landmarkxc.model.arrays import Reader, Writer
@@ -51,6 +51,10 @@ class Source(Frozen, ABC):
     def find(self, rows: Rows, n_threads: int) -> Found | None:
         """Do the work that depends on the rows alone. It is kept as `rows.found[kind]`."""
         return None
+
+    def find_in_passages(self, passages: Passages, rows: Rows, n_threads: int) -> Found | None:
+        """Do the same for the passages of `rows`, which have been searched."""
+        return self.find(passages.rows, n_threads)
 
     def propose(self, rows: Rows, n_threads: int) -> Csr | None:
         """Return labels that should be candidates, whatever their linear scores."""
