@@ -103,7 +103,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         The matrix is dense if `fit` was given a dense one, and sparse otherwise.
         """
         check_is_fitted(self)
-        top = self.predict_topk(X, None, threshold=self.model_.figures.threshold).indices
+        top = self.predict_topk(X, None, threshold=self._threshold()).indices
         rows, places = np.nonzero(top >= 0)
         marks = csr_array(
             (np.ones(len(rows), np.int8), (rows, top[rows, places])),
@@ -144,6 +144,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any) -> Any:
         """Return `X` as the fitted model takes it."""
         raise NotImplementedError
+
+    def _threshold(self) -> float:
+        return self.model_.figures.threshold
 
     def _settings(self) -> Settings:
         return Settings(**{name: value for name, value in vars(self).items() if name in _SETTINGS})

@@ -11,6 +11,8 @@ from landmarkxc.errors import DataError
 from landmarkxc.estimators.base import Estimator
 from landmarkxc.training.flow import train
 
+_FEWEST_ROWS = 50  # held out; on fewer, which threshold has the best F1 is mostly chance
+
 
 class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     """A multi-label classifier for many labels, on sparse or dense features.
@@ -77,6 +79,13 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         )
         _match_columns(self, X, reset=True)
         return self._keep(fit, y, classes, targets.shape[1])
+
+    def _threshold(self) -> float:
+        """Until enough rows speak for another, keep scikit-learn's rule: a raw score above 0."""
+        model = self.model_
+        if model.calibrated and model.figures.held_out_rows < _FEWEST_ROWS:
+            return model.link.reported(0.0)
+        return super()._threshold()
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
