@@ -45,7 +45,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   for (auto at = points.begin(); at != end;) {
     const auto bar = std::find(at, end, uint32_t{'|'});
     labels.push_back(names.size() % kLabels);
-    kinds.push_back(names.size() % 4);
+    kinds.push_back(names.size() % 8);
     names.push_back({&*at, bar - at, 4});
     at = bar + (bar != end);
   }

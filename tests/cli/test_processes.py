@@ -98,7 +98,8 @@ settings = t.Settings(0, outlier_regressor="screened", outlier_regressor_options
 def report(stage, share):
     if share > 0 and stage == "trial fit":
         print("fitting", flush=True)
-t.train(*long_tail(100_000, 20_000, 10_000), settings, progress=report)
+X, Y = long_tail(100_000, 20_000, 10_000)
+t.train(X, Y[:, 100:], settings, progress=report)  # the commonest labels are one long task
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", code], cwd=HERE, **pipes) as child:

@@ -15,6 +15,7 @@ INFLECTED, REINFLECTED, COMPOUNDED, REORDERED, CLEAR, IN_TITLE, INSIDE, FADE = c
     "name*pp",
     "kInflected kReinflected kCompounded kReordered kClearFit kInTitle kInsideLonger kFadeAfter",
 )
+(LONGEST_SUFFIX,) = constants("name*pp", "kLongestSuffix")
 
 
 def matches(names, texts):
@@ -31,7 +32,7 @@ def matches(names, texts):
     return rows
 
 
-def word_fit(own, word):
+def word_fit(own, word, in_title):
     key = own[: max(len(own) - 2, 4)]
     if not word.startswith(key):
         return 0
@@ -39,14 +40,19 @@ def word_fit(own, word):
     added, lost = len(word) - shared, len(own) - shared
     if lost:
         return REINFLECTED * (added + lost <= 4)
-    return 1 if not added else INFLECTED if added <= 2 else COMPOUNDED
+    if added > 2:
+        return COMPOUNDED * (in_title or added <= LONGEST_SUFFIX)
+    return INFLECTED if added else 1
 
 
 def twin(names, words, n_in_title):
     """For a text in which no two words start alike: each name's fit, strength and first word."""
     hits = {}
     for name in names:
-        best = [max((word_fit(own, w), at) for at, w in enumerate(words)) for own in name.split()]
+        best = [
+            max((word_fit(own, w, at < n_in_title), at) for at, w in enumerate(words))
+            for own in name.split()
+        ]
         fits, places = zip(*best, strict=True)
         span = max(places) - min(places) + 1
         if all(fits) and span <= 2 * len(places):
@@ -71,7 +77,9 @@ def test_matches_are_the_twins():
     names = sorted({" ".join(rng.sample(stems, rng.randint(1, 3))) for _ in range(200)})
 
     def inflected(stem):
-        return stem[: rng.choice([9, 9, 9, 6, 4])] + rng.choice(["", "", "", "s", "en", "house"])
+        return stem[: rng.choice([9, 9, 9, 6, 4])] + rng.choice(
+            ["", "", "", "s", "en", "ing", "house"]
+        )
 
     word_lists = [[*map(inflected, rng.sample(stems, 12))] for _ in range(150)]
     texts = [f"{' '.join(words[:4])}\n{' '.join(words[4:])}" for words in word_lists]

@@ -19,7 +19,6 @@ from landmarkxc.cli import main
 from landmarkxc.cluster import dask_executor
 from landmarkxc.serving.folders import tag_files
 from landmarkxc.serving.stream import TagOptions, tag_file
-from landmarkxc.training.calibrate import Level
 from landmarkxc.training.shard import fit_sharded
 
 
@@ -56,7 +55,7 @@ def test_second_run_does_only_what_is_missing(sources, tmp_path):
 
 def test_outputs_are_never_mixed(sources, tmp_path):
     tag_files("m.lxc", sources[:2], "out")
-    Level(2, 0).apply(helpdesk.model()).save("other.lxc")
+    lx.edit(helpdesk.model(), retire="billing").save("other.lxc")
     (tmp_path / "sub").mkdir()
     (twin := tmp_path / "sub" / sources[0].name).write_text(json.dumps({"text": "a"}))
     for arguments, message in [
@@ -73,7 +72,7 @@ def test_outputs_are_never_mixed(sources, tmp_path):
 
 
 def test_model_replaced_during_a_job_is_noticed(sources):
-    Level(3, 0).apply(helpdesk.model()).save("m.lxc")
+    lx.edit(helpdesk.model(), retire="billing").save("m.lxc")
 
     class Replacing(ThreadPoolExecutor):
         def submit(self, *call):

@@ -12,6 +12,7 @@ from landmarkxc.features.matrix import fit_scaling
 from landmarkxc.regress.ridge import Ridge
 from landmarkxc.training.flow import Settings, train
 from landmarkxc.training.presets import PRESETS
+from landmarkxc.training.stages import _NEARLY_WHOLE
 
 
 def fit(X, Y, **settings):
@@ -228,16 +229,18 @@ def test_probabilities_are_calibrated_on_a_sorted_file():
     assert right.mean() == pytest.approx(0.8, abs=0.04)
 
 
-def test_the_stored_threshold_has_the_best_f1_on_the_validation_rows():
+# A second stage's threshold comes from rescorers that had not seen those rows.
+@pytest.mark.parametrize(("rerank", "slack"), [(False, 0), (True, 0.005)])
+def test_the_stored_threshold_has_the_best_f1_on_the_validation_rows(rerank, slack):
     validation = long_tail(500, draw=1)
-    model = train(*long_tail(), Settings(), validation=validation).model
+    model = train(*long_tail(), Settings(rerank=rerank), validation=validation).model
     assert (model.n_rows, model.info["held_out_rows"]) == (600, 500)
     chances, truth = model.predict_proba(validation[0]), validation[1].toarray()
 
     def f1(threshold):
         return 2 * truth[chances >= threshold].sum() / ((chances >= threshold).sum() + truth.sum())
 
-    assert f1(model.info["threshold"]) >= max(map(f1, np.linspace(0.05, 0.95, 50)))
+    assert f1(model.info["threshold"]) + slack >= max(map(f1, np.linspace(0.05, 0.95, 50)))
 
 
 def test_the_final_model_has_seen_the_held_out_rows():
@@ -248,11 +251,11 @@ def test_the_final_model_has_seen_the_held_out_rows():
     assert Y.shape[1] in model.predict_topk(X[[row]]).indices
 
 
-def test_a_large_fit_redoes_only_the_labels_with_held_out_positives():
+def test_a_large_fit_redoes_only_the_labels_that_missed_a_share_of_their_positives():
     X, Y = long_tail(52_000, n_labels=3000)
     (held,) = folds(content_groups(fit_scaling(Csr.of(X), 1)[1], by_values=True), 200, 0)
     kept = np.delete(np.arange(X.shape[0]), held)
-    touched = Y[held].sum(axis=0) > 0
+    touched = Y[kept].sum(axis=0) < _NEARLY_WHOLE * Y.sum(axis=0)
     assert 0.3 < touched.mean() < 0.9
 
     def signs(X, Y, **settings):
@@ -271,7 +274,7 @@ def test_a_fit_on_few_rows_drops_only_slight_weights():
     largest = abs(whole.direct.matrix().to_scipy()).max(axis=0).toarray()
     assert 0 < pruned.info["pruning"]["threshold"] < np.median(largest) / 7
     assert pruned.info["pruning"]["trimmed"] == 0
-    assert fit(X[:600], Y[:600]).info["pruning"]["threshold"] == 0
+    assert fit(X[:99], Y[:99]).info["pruning"]["threshold"] == 0  # all held out, and still too few
 
 
 def test_rows_of_no_weight_are_ignored_and_heavy_rows_prevail():
