@@ -168,3 +168,17 @@ def test_a_long_text_is_cut_into_equal_passages_of_its_own_words():
     ):
         for at in range(count):
             np.testing.assert_allclose(row_entries(ours, at), row_entries(theirs, at), rtol=1e-6)
+
+
+def test_a_name_that_is_confined_to_titles_counts_beside_its_labels_others():
+    names, text = ("yeast", "hiiva"), "hiiva here\nthe body has yeast"
+    featuriser = Featuriser.fit([text], bigrams=False, n_threads=1)
+    (titles_only,) = constants("name*pp", "kTitlesOnly")
+    anywhere, confined = (
+        featuriser.rows([text], 1, {"": NameIndex(names, np.zeros(2, np.int32), kinds, 1)}).found[
+            ""
+        ]
+        for kinds in np.array([[0, 0], [0, titles_only]], np.uint8)
+    )
+    assert anywhere.numbers[0, MATCH_NUMBERS.index("count")] == 1
+    assert np.array_equal(confined.numbers, anywhere.numbers)
