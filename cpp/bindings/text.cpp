@@ -95,7 +95,8 @@ void bind_text(py::module_ module) {
              [](const py::tuple& strings, const py::object& rules, size_t first, size_t last) {
                require(strings.size() == 1, "give one text");
                Tokeniser tokeniser(rules_of(rules));
-               const auto words = tokeniser.read(texts_of(strings)[0]);
+               const auto words =
+                   without_gil([&, text = texts_of(strings)[0]] { return tokeniser.read(text); });
                if (first >= last || last > words.size()) return py::bytes();
                const char* start = tokeniser.spelling(words[first]).data();
                const char* stop = start;

@@ -11,7 +11,6 @@ from landmarkxc._util.sparse import Array
 from landmarkxc.evaluation.heldout import HeldOut
 from landmarkxc.model.figures import Figures
 from landmarkxc.model.linear import TopK
-from landmarkxc.model.network import Network
 from landmarkxc.model.ranking import Ranker
 from landmarkxc.model.second_stage import SecondStage
 from landmarkxc.model.sources import Context
@@ -19,7 +18,7 @@ from landmarkxc.training import pop
 from landmarkxc.training.calibrate import Calibration, Level, fit_calibration, fit_level, raw_top
 from landmarkxc.training.combine import Blend
 from landmarkxc.training.evidence import Evidence
-from landmarkxc.training.rescoring import Candidates
+from landmarkxc.training.rescoring import Candidates, Rescorer
 from landmarkxc.training.run import Run
 from landmarkxc.training.settings import Settings
 from landmarkxc.training.stages import WHOLE, Fold
@@ -35,7 +34,7 @@ class Finish:
         self._calibration = Calibration() if settings.calibrate else None
         self._kinds = [Context.kind, *evidence.required] if evidence.required else []
         self._leading = _LEADING
-        self._network: Network | None = None
+        self._rescorer: Rescorer | None = None
         self._pruning = None if settings.max_loss is None else pop.Pruning()
         self._level: Level | None = None
         self._figures = Figures(threshold=0.5)
@@ -78,7 +77,9 @@ class Finish:
         if self._kinds:
             sources = self._evidence.sources(self._kinds, WHOLE, ranker.table)
             second = SecondStage.untrained(self._leading, sources)
-            second = replace(second, network=self._network or second.network)
+            if self._rescorer is not None:
+                context = Context(ranker.table.counts, self._rescorer.limits)
+                second = SecondStage(self._leading, (context, *sources[1:]), self._rescorer.network)
             ranker = replace(ranker, second_stage=second)
         return self._level.apply(ranker) if self._level else ranker, figures
 
@@ -125,5 +126,5 @@ class Finish:
             rescorer = meaning.rescorer(*lessons) if meaning else Candidates(*lessons).fit()
             if max_loss is None or pop.holds(unpruned, rescorer.gains, held, max_loss):
                 break
-        self._network = rescorer.network
+        self._rescorer = rescorer
         return rescorer.unseen

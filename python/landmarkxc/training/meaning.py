@@ -84,10 +84,9 @@ class Meaning:
     ) -> Rescorer:
         """Fit on the held-out rows and on strange copies of some. Only the former are reported."""
         lessons = self._with_strange_rows(rankers, held, groups, seed)
-        network, unseen, gains = Candidates(*lessons, seed).fit()
-        return Rescorer(
-            network, TopK(*(each[: held.size] for each in unseen)), gains[:, : held.size]
-        )
+        found = Candidates(*lessons, seed).fit()
+        unseen = TopK(*(each[: held.size] for each in found.unseen))
+        return found._replace(unseen=unseen, gains=found.gains[:, : held.size])
 
     def _with_strange_rows(
         self, rankers: Sequence[Ranker], held: HeldOut, groups: Array, seed: int

@@ -11,11 +11,12 @@ import numpy as np
 from landmarkxc import _core
 from landmarkxc._util.sparse import NOTHING, Array, Csr
 from landmarkxc.evaluation.heldout import HeldOut
+from landmarkxc.features.intake import Rows
 from landmarkxc.model.linear import TopK
 from landmarkxc.model.network import Network
 from landmarkxc.model.ranking import Ranker
-from landmarkxc.model.second_stage import prior_weights
-from landmarkxc.model.sources import Context
+from landmarkxc.model.second_stage import SecondStage, prior_weights
+from landmarkxc.model.sources import Context, Landmarks, Shortlist
 
 # Most candidates are plainly wrong. Past this many samples such a one is kept with the first
 # chance, plus the second times its probability under the prior, and weighted to make up for it.
@@ -24,6 +25,9 @@ _BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 256, 8, 250, 2000, 0.01
 # Pulls toward the prior, on standardised inputs. They matter where rows are few.
 _LINEAR_PENALTY, _UNIT_PENALTY = 10.0, 6.0
 _LEAST_SPREAD = 0.3  # so that a number which hardly varied in training cannot dominate later
+# Made-up rows on other subjects: as a share of the real ones and within limits, and the most that
+# they keep of a real row's differences in score.
+_OFF_TOPIC_SHARE, _OFF_TOPIC_ROWS, _OFF_TOPIC_SIGNAL = 0.05, (10, 150), 0.3
 _CLEAR_GAIN = 1.0  # standard errors
 _ENOUGH_ROWS = 700  # with which two halves teach nearly as well as all; fewer are cut in four
 
@@ -32,6 +36,8 @@ class Rescorer(NamedTuple):
     """A network, and each held-out row's ranking by one that was fitted without that row."""
 
     network: Network
+    limits: Array
+    """For `Context`."""
     unseen: TopK
     gains: Array
     """What that ranking is worth, as `HeldOut.gains` has it."""
@@ -57,7 +63,8 @@ class Candidates:
         self._rows = self._lists.row_numbers()
         self._n_pieces = 2 if held.size >= _ENOUGH_ROWS else 4
         self._pieces = (np.unique(groups, return_inverse=True)[1] % self._n_pieces)[self._rows]
-        self._draw(np.random.default_rng(seed))
+        random = np.random.default_rng(seed)
+        self._draw(random, _off_topic(self._stage, shortlist, held.size, random))
 
     def choose(self, required: Collection[str]) -> tuple[list[str], Array] | None:
         """Return the sources that show a gain, with each row's `gains` from them, or else None."""
@@ -83,9 +90,10 @@ class Candidates:
         """Fit a network on all the evidence."""
         kinds = [source.kind for source in self._stage.sources]
         ((network, scores),) = self._cross_fit([kinds], on_all=True)
-        return Rescorer(network, self._top(scores, self._held.depth()), self._gains(scores))
+        limits = Context.limits_of(self._planes[:, self._lists.indptr[:-1]])
+        return Rescorer(network, limits, self._top(scores, self._held.depth()), self._gains(scores))
 
-    def _draw(self, random: np.random.Generator) -> None:
+    def _draw(self, random: np.random.Generator, off_topic: Array) -> None:
         """Choose the samples, in random order, and standardise their numbers."""
         chances = np.ones(len(self._right), np.float32)
         if len(chances) > _AMPLE_SAMPLES:
@@ -95,14 +103,22 @@ class Candidates:
             likely = np.exp(prior.clip(max=0)) * np.float32(_CHANCE_PER_PROBABILITY)
             chances = np.maximum(self._right, (likely + np.float32(_LEAST_CHANCE)).clip(max=1))
         kept = self._active & (random.random(len(chances), np.float32) < chances)
-        self._drawn = drawn = random.permutation(np.flatnonzero(kept))
-        numbers = self._planes.take(drawn, axis=1)
+        real = np.flatnonzero(kept)
+        drawn = random.permutation(len(real) + off_topic.shape[1])
+
+        def mixed(of_real: Array, of_off_topic: Array | float) -> Array:
+            rest = np.broadcast_to(of_off_topic, (*of_real.shape[:-1], off_topic.shape[1]))
+            return np.concatenate([of_real.take(real, axis=-1), rest], -1).take(drawn, axis=-1)
+
+        numbers = mixed(self._planes, off_topic)
+        self._targets = mixed(self._right, 1 / (1 + np.exp(-off_topic[0])))
+        self._sample_pieces = mixed(self._pieces, self._n_pieces)  # which no fit leaves out
         self._centres = numbers.sum(axis=1) / np.float32(max(len(drawn), 1))
         numbers -= self._centres[:, None]
         squares = np.einsum("ij,ij->i", numbers, numbers) / np.float32(max(len(drawn), 1))
         self._spreads = np.sqrt(squares).clip(min=_LEAST_SPREAD)
         numbers /= self._spreads[:, None]
-        self._numbers, self._weights = numbers, 1 / chances[drawn]
+        self._numbers, self._weights = numbers, 1 / mixed(chances, 1.0)
 
     def _cross_fit(
         self, variants: list[list[str]], on_all: bool = False
@@ -135,7 +151,7 @@ class Candidates:
     def _fitted(self, inputs: Array, without: int) -> Network:
         """Fit on the samples outside one piece, from the prior."""
         prior = prior_weights(self._stage.sources)[inputs]
-        chosen = np.flatnonzero(self._pieces[self._drawn] != without)
+        chosen = np.flatnonzero(self._sample_pieces != without)
         if not len(chosen):
             return Network.linear(prior)
         centres, spreads = self._centres[inputs], self._spreads[inputs]
@@ -145,7 +161,7 @@ class Candidates:
         samples[:, -3] = (
             np.einsum("ij,j->i", samples[:, :-4], prior * spreads) + (prior * centres).sum()
         )
-        samples[:, -2], samples[:, -1] = self._right[self._drawn[chosen]], self._weights[chosen]
+        samples[:, -2], samples[:, -1] = self._targets[chosen], self._weights[chosen]
         steps = int(np.clip(_EPOCHS * len(chosen) // _BATCH, _FEWEST_STEPS, _MOST_STEPS))
         how = (steps, _BATCH, _RATE, _LINEAR_PENALTY, _UNIT_PENALTY, self._seed)
         into, out, linear = Network(_core.rerank.fit_network(samples, *how)).layers()
@@ -170,6 +186,32 @@ class Candidates:
     def _gains(self, scores: Array) -> Array:
         top = self._top(scores, 5).indices
         return self._held.worth(top, _core.hits(self._held.Y, top))
+
+
+def _off_topic(
+    stage: SecondStage, shortlist: Shortlist, n_held: int, random: np.random.Generator
+) -> Array:
+    """Return the evidence of made-up rows in which the linear scorer finds next to nothing.
+
+    Every held-out row has labels, so a rescorer would learn to promote a row's best however poor
+    they are. Texts on other subjects are met in service, and should keep their linear scores.
+    """
+    rows, candidates, leading = shortlist
+    chosen = random.integers(
+        len(rows), size=int(np.clip(_OFF_TOPIC_SHARE * n_held, *_OFF_TOPIC_ROWS))
+    )
+    lists = candidates.take(chosen)
+    lists = lists.where(np.arange(len(lists.data)) - lists.indptr[lists.row_numbers()] < leading)
+    last = lists.data[lists.indptr[1:] - 1].repeat(lists.lengths())
+    kept = random.uniform(0, _OFF_TOPIC_SIGNAL, len(chosen)).repeat(lists.lengths())
+    flat = lists._replace(data=(last + kept * (lists.data - last)).astype(np.float32))
+    others = random.permutation(chosen)
+    made_up = Rows(rows.X.take(others), None if rows.lengths is None else rows.lengths[others])
+    planes = np.zeros((stage.spans[-1].stop, len(flat.data)), np.float32)
+    for source, span in zip(stage.sources, stage.spans, strict=True):
+        if isinstance(source, Context | Landmarks):  # which read nothing but the linear scores
+            source.describe(Shortlist(made_up, flat, leading), planes[span], 1)
+    return planes
 
 
 def _is_clear(by_row: Array) -> bool:
