@@ -33,8 +33,10 @@ _HALF_WEIGHT_ROWS = 1000
 _NAME_WEIGHT = 3.0  # in a profile, where a training text has 1
 _BAND_ROWS = 16_384
 # A text is strange below this share of the usual familiarity of training texts.
-_STRANGE_BELOW = 0.6
-_STRANGE_SHARE, _STRANGE_WORDS, _MOST_SHARED = 0.25, 400, 0.3
+# Another language can reach two thirds of it, through names, loan words and pieces of words.
+_STRANGE_BELOW, _LEAST_FAMILIARITY = 0.9, 0.01
+# The share of held-out rows that are copied, how much of each, and the most words that a copy keeps.
+_STRANGE_SHARE, _STRANGE_LETTERS, _MOST_SHARED = 0.5, 4000, 0.6
 _OTHER_LETTERS = str.maketrans(string.ascii_lowercase, "ehtgoxkpiczrmluvjnwbafdsqy")
 
 
@@ -61,9 +63,6 @@ class Meaning:
         self._names = np.zeros((len(names), texts.shape[1]), np.int8)
         for span in spans(len(named), _BAND_ROWS):
             self._names[named[span]] = label_codes(self._whitening.apply(own[span], run.n_threads))
-        sample = Csr.of(corpus.X[sample_rows(corpus.n_rows, _SAMPLE, 0)])
-        usual = float(np.median(familiarity(sample, self._featuriser)))
-        self._least_familiarity = max(_STRANGE_BELOW * usual, 0.01)
 
     def source(self, rows: Array | None, table: LabelTable) -> Encoded:
         """Give each trained label its profile, from these rows or from all."""
@@ -76,8 +75,18 @@ class Meaning:
         sums = corpus.Y.multiply(weights[:, None]).T.tocsr()[trained] @ self._texts
         names = unit_rows(self._names[trained].astype(np.float32))
         codes = np.vstack([self._names, label_codes(unit_rows(sums + _NAME_WEIGHT * names))])
-        known = table.counts, self._featuriser, self._least_familiarity
+        known = table.counts, self._featuriser, self._least_familiarity(for_new_texts=rows is None)
         return Encoded(self._encoding, self._whitening, codes, *known)
+
+    def _least_familiarity(self, *, for_new_texts: bool) -> float:
+        """A training text counted towards its own terms, so a new one finds more of them rare."""
+        corpus, featuriser = self._corpus, self._featuriser
+        rare = featuriser.rare_idf
+        if for_new_texts:
+            rare = int(featuriser.idf[featuriser.idf < rare].max(initial=0))
+        sample = Csr.of(corpus.X[sample_rows(corpus.n_rows, _SAMPLE, 0)])
+        usual = float(np.median(familiarity(sample, featuriser, rare)))
+        return max(_STRANGE_BELOW * usual, _LEAST_FAMILIARITY)
 
     def rescorer(
         self, rankers: Sequence[Ranker], held: HeldOut, groups: Array, seed: int
@@ -136,7 +145,7 @@ def _whitening(texts: Array, names: Array) -> Whitening:
 
 def _disguised(text: str, random: np.random.Generator) -> str:
     """Return a text in a made-up language: a related one, or one with a script of its own."""
-    lines = [line.lower().split() for line in text[: 10 * _STRANGE_WORDS].split("\n", 1)]
+    lines = [line.lower().split() for line in text[:_STRANGE_LETTERS].split("\n", 1)]
     if random.random() < 1 / 3:
         return "\n".join(" ".join("ᚠᚢᚦᚨ" for _ in words) for words in lines)
     shared = random.uniform(0, _MOST_SHARED)

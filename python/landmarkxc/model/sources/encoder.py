@@ -39,9 +39,9 @@ def readable(texts: Sequence[str], featuriser: Featuriser) -> list[str]:
     return [words(text) if _HTML.search(text, 0, _OPENING_LETTERS) else text for text in texts]
 
 
-def familiarity(X: Csr, featuriser: Featuriser) -> Array:
+def familiarity(X: Csr, featuriser: Featuriser, rare_idf: int) -> Array:
     """Return the share of each row's squared length that lies in terms which are not rare."""
-    common = featuriser.idf[X.indices] != featuriser.rare_idf
+    common = featuriser.idf[X.indices] < rare_idf
     return np.bincount(X.row_numbers(), np.square(X.data) * common, X.shape[0])
 
 
@@ -129,8 +129,8 @@ class Encoded(Source):
         scores = candidates.data.clip(-_SUREST, _SUREST)
         chances = 1 / (1 + np.exp(-scores))
         planes[4] = _TENTHS * (company(self.codes, profiles, offsets, chances) - _USUAL_COSINE)
-        known = familiarity(rows.X, self.featuriser) / self.least_familiarity
-        strangeness = (1 - known).clip(min=0).repeat(lengths)
+        known = familiarity(rows.X, self.featuriser, self.featuriser.rare_idf)
+        strangeness = (1 - known / self.least_familiarity).clip(min=0).repeat(lengths)
         planes[5] = strangeness
         planes[6] = strangeness * planes[1]
         planes[7] = strangeness * planes[3]
