@@ -30,6 +30,7 @@ else()
 endif()
 
 add_library(core STATIC
+  cpp/budget_search.cpp
   cpp/calibrate.cpp
   cpp/evidence.cpp
   cpp/featurise.cpp
@@ -42,17 +43,22 @@ add_library(core STATIC
   cpp/network.cpp
   cpp/parallel.cpp
   cpp/parse.cpp
+  cpp/product.cpp
   cpp/propagate.cpp
   cpp/prune.cpp
   cpp/ranking.cpp
+  cpp/rounded_search.cpp
   cpp/scale.cpp
   cpp/scorer.cpp
   cpp/screened.cpp
   cpp/select.cpp
+  cpp/selection.cpp
   cpp/sparse.cpp
+  cpp/sums.cpp
   cpp/text_batch.cpp
   cpp/title.cpp
-  cpp/tokenise.cpp)
+  cpp/tokenise.cpp
+  cpp/weight_index.cpp)
 find_package(Threads REQUIRED)
 target_link_libraries(core PUBLIC settings utf8proc Threads::Threads)
 # Two copies of libomp in one macOS process crash, so that platform always uses std::thread.
@@ -63,9 +69,10 @@ if(LANDMARKXC_OPENMP AND NOT APPLE)
   endif()
 endif()
 
-# Compiles the one kernel source for an instruction set.
-function(add_kernels name arch)
-  add_library(kernels_${name} OBJECT cpp/kernels/kernels.cpp)
+# Compiles kernel sources for an instruction set.
+function(add_kernels name sources arch)
+  list(TRANSFORM sources REPLACE ".+" "cpp/kernels/\\0.cpp")
+  add_library(kernels_${name} OBJECT ${sources})
   target_link_libraries(kernels_${name} PRIVATE settings)
   target_compile_definitions(kernels_${name} PRIVATE LXC_NAME=${name} "LXC_ARCH=${arch}")
   target_compile_options(kernels_${name} PRIVATE ${ARGN})
@@ -75,21 +82,24 @@ function(add_kernels name arch)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  add_kernels(baseline xsimd::sse2)
+  add_kernels(baseline kernels xsimd::sse2)
   if(MSVC)
-    add_kernels(avx2 "xsimd::fma3<xsimd::avx2>" /arch:AVX2)
-    add_kernels(avx512 xsimd::avx512f /arch:AVX512)
+    add_kernels(avx2 "kernels;estimate" "xsimd::fma3<xsimd::avx2>" /arch:AVX2)
+    add_kernels(avx512 kernels xsimd::avx512f /arch:AVX512)
+    add_kernels(vnni estimate xsimd::avx512bw /arch:AVX512)
   else()
-    add_kernels(avx2 "xsimd::fma3<xsimd::avx2>" -mavx2 -mfma)
+    add_kernels(avx2 "kernels;estimate" "xsimd::fma3<xsimd::avx2>" -mavx2 -mfma)
     # GCC 12 mistakes its own AVX-512 header's undefined vectors for a fault.
-    add_kernels(avx512 xsimd::avx512f -mavx512f -mfma
-      "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+    set(quiet "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+    add_kernels(avx512 kernels xsimd::avx512f -mavx512f -mfma ${quiet})
+    add_kernels(vnni estimate xsimd::avx512bw
+      -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vnni -mfma ${quiet})
   endif()
 else()
-  add_kernels(baseline xsimd::emulated<128>)
+  add_kernels(baseline kernels xsimd::emulated<128>)
   target_compile_definitions(kernels_baseline PRIVATE XSIMD_WITH_EMULATED=1)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
-    add_kernels(neon xsimd::neon64)
+    add_kernels(neon kernels xsimd::neon64)
   endif()
 endif()
 

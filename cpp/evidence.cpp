@@ -1,7 +1,9 @@
 #include "evidence.hpp"
 
 #include <algorithm>
+#include <cstring>
 
+#include "gathered.hpp"
 #include "prefetch.hpp"
 #include "rough.hpp"
 #include "small_map.hpp"
@@ -16,6 +18,46 @@ constexpr float kWildest = 30;
 constexpr float kFaintest = 0.002f;
 
 float tamed(float score) { return std::min(std::max(score, -kWildest), kWildest); }
+
+// The entries of some labels' rows of Z, as one list. A row has a few, and the end of a loop over
+// each row would be mispredicted, so a fixed number are copied and the next row overwrites the rest.
+struct Links {
+  static constexpr int64_t kCopied = 16;
+
+  void list(const CsrView& Z, std::span<const int32_t> labels) {
+    const int64_t stored = Z.nnz();
+    starts.resize(labels.size()), lengths.resize(labels.size());
+    count = 0;
+    for (size_t i = 0; i < labels.size(); ++i) {
+      const bool known = labels[i] < Z.rows;
+      starts[i] = known ? Z.begin(labels[i]) : 0;
+      count += lengths[i] = known ? Z.length(labels[i]) : 0;
+    }
+    if (const auto room = static_cast<size_t>(count + kCopied); owners.size() < room) {
+      owners.resize(2 * room), landmarks.resize(2 * room), weights.resize(2 * room);
+    }
+    int64_t to = 0;
+    for (int32_t owner = 0; owner < std::ssize(labels); ++owner) {
+      const int64_t from = starts[owner], length = lengths[owner];
+      const auto copy = [&](int64_t entries) {
+        std::fill_n(&owners[to], entries, owner);
+        std::memcpy(&landmarks[to], Z.indices + from, entries * sizeof(int32_t));
+        std::memcpy(&weights[to], Z.data + from, entries * sizeof(float));
+      };
+      if (length <= kCopied && from + kCopied <= stored) {
+        copy(kCopied);
+      } else if (length > 0) {
+        copy(length);
+      }
+      to += length;
+    }
+  }
+
+  int64_t count = 0;
+  std::vector<int64_t> starts, lengths;
+  std::vector<int32_t> owners, landmarks;
+  std::vector<float> weights;
+};
 
 }  // namespace
 
@@ -112,28 +154,34 @@ void describe_landmarks(const CsrView& shortlist, int64_t leading, const Landmar
     };
     std::vector<Voice> all(Z.cols + 1);
     Voice* voices = all.data() + 1;  // labels that are no landmarks write to voices[-1]
+    std::vector<Voice> sums;
+    Links links;
     for (int64_t row = begin; row < end; ++row) {
       const int64_t first = shortlist.begin(row), last = shortlist.end(row);
       const int64_t speakers = std::min(last, first + leading);
-      for (int64_t at = first; at < speakers; ++at) {
-        const int32_t label = shortlist.indices[at];
-        if (label < Z.rows) prefetch(Z.indices + Z.begin(label)), prefetch(Z.data + Z.begin(label));
-        const float chance = rough_sigmoid(tamed(shortlist.data[at]));
-        voices[map.numbers[label]] = {chance, chance * static_cast<float>(map.counts[label])};
+      links.list(Z, {shortlist.indices + first, shortlist.indices + last});
+      // The plane holds the chances until it is filled.
+      for (int64_t at = first; at < speakers; ++at) forward[at] = tamed(shortlist.data[at]);
+      for (int64_t at = first; at < speakers; ++at) forward[at] = rough_sigmoid(forward[at]);
+      const int32_t* labels = shortlist.indices + first;
+      const auto number = [&](int64_t i) { return map.numbers[labels[i]]; };
+      for_each_gathered(speakers - first, number, [&](int64_t i, int32_t landmark) {
+        const float chance = forward[first + i];
+        voices[landmark] = {chance, chance * static_cast<float>(map.counts[labels[i]])};
+      });
+      sums.assign(last - first, {});
+      const int32_t *owners = links.owners.data(), *landmarks = links.landmarks.data();
+      const float* weights = links.weights.data();
+      for_each_gathered(links.count, [&](int64_t i) { return owners[i]; }, [&](int64_t i, int32_t owner) {
+        const Voice voice = voices[landmarks[i]];
+        Voice& sum = sums[owner];
+        sum = {sum.chance + weights[i] * voice.chance, sum.rows + weights[i] * voice.rows};
+      });
+      for (int64_t i = 0; i < last - first; ++i) {
+        forward[first + i] = sums[i].chance;
+        reverse[first + i] = sums[i].rows / (1 + static_cast<float>(map.counts[labels[i]]));
       }
-      for (int64_t at = first; at < last; ++at) {
-        const int32_t label = shortlist.indices[at];
-        Voice sum{};
-        if (label < Z.rows) {
-          for (int64_t z = Z.begin(label), stop = Z.end(label); z < stop; ++z) {
-            sum.chance += Z.data[z] * voices[Z.indices[z]].chance;
-            sum.rows += Z.data[z] * voices[Z.indices[z]].rows;
-          }
-        }
-        forward[at] = sum.chance;
-        reverse[at] = sum.rows / (1 + static_cast<float>(map.counts[label]));
-      }
-      for (int64_t at = first; at < speakers; ++at) voices[map.numbers[shortlist.indices[at]]] = {};
+      for_each_gathered(speakers - first, number, [&](int64_t, int32_t landmark) { voices[landmark] = {}; });
     }
     for (float* plane : {forward, reverse}) {
       for (int64_t at = shortlist.begin(begin), stop = shortlist.begin(end); at < stop; ++at) {
@@ -226,19 +274,16 @@ void describe_findings(const CsrView& shortlist, const FoundNumbers& found, floa
 
 void cut(const CsrView& shortlist, std::span<const bool> allowed, const Ranking& ranking,
          int32_t* ids, float* scores, const Runner& runner) {
-  const float floor = ranking.lowest_passing();
   parallel_for(runner, shortlist.rows, kRows, [&](int64_t begin, int64_t end, int) {
     std::vector<Ranked> best;
     Sorter sorter;
     for (int64_t row = begin; row < end; ++row) {
-      best.clear();
-      for (int64_t at = shortlist.begin(row); at < shortlist.end(row); ++at) {
-        const int32_t label = shortlist.indices[at];
-        const float score = shortlist.data[at];
-        if (score >= floor && allowed[label] && ranking.passes(score)) {
-          best.push_back(ranking.ranked(label, score));
-        }
-      }
+      const int32_t* labels = shortlist.indices + shortlist.begin(row);
+      const float* own = shortlist.data + shortlist.begin(row);
+      const auto at = [&](int64_t i) {
+        return std::pair(labels[i], allowed[labels[i]] ? own[i] : -kInfinity);
+      };
+      ranking.enter(shortlist.length(row), at, best);
       sorter.keep_best(best, ranking.k);
       ranking.write(best, ids + row * ranking.k, scores + row * ranking.k);
     }

@@ -14,6 +14,7 @@ namespace lxc {
 
 // The score of a label that cannot be a tag. Finite, so that metrics accept it.
 constexpr float kNever = -1e30f;
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kLowest = std::numeric_limits<float>::lowest();
 
 inline float sigmoid(float score) { return 1.0f / (1.0f + std::exp(-score)); }
@@ -34,7 +35,7 @@ struct Link {
 // With boosts, labels rank by log probability + boost.
 struct Boosts {
   std::span<const float> by_label;
-  float least = 0, most = 0;
+  float least = 0;
 };
 
 // Better labels sort first: by falling key, then by rising label.
@@ -73,8 +74,22 @@ struct Ranking {
 
   // A score below which no label passes the threshold.
   float lowest_passing() const;
-  // A score below which no label reaches this key.
-  float lowest_reaching(float key) const;
+  // A score from which every label passes it.
+  float surely_passing() const;
+  // A value below the key of each label whose min(logit, 0) + boost reaches `capped`.
+  float true_key_under(float capped) const;
+  // Fills `entries` with those that pass, of `count` pairs of label and score that `at` gives.
+  template <class At>
+  void enter(int64_t count, const At& at, std::vector<Ranked>& entries) const {
+    entries.resize(count);
+    Ranked* to = entries.data();
+    const float least = lowest_passing(), sure = surely_passing();
+    for (int64_t i = 0; i < count; ++i) {
+      const auto [label, score] = at(i);
+      if (score >= sure || (score >= least && passes(score))) *to++ = ranked(label, score);
+    }
+    entries.resize(to - entries.data());
+  }
   // Writes k labels and what they report. Places left over hold -1 and 0.
   void write(std::span<const Ranked> best, int32_t* ids, float* scores) const;
 };
@@ -86,7 +101,7 @@ class Sorter {
   void keep_best(std::vector<Ranked>& entries, int64_t k);
 
  private:
-  std::vector<float> keys_, betters_;
+  std::vector<int64_t> orders_, betters_;
   std::vector<Ranked> sorted_;
 };
 

@@ -5,33 +5,20 @@
 #include <mutex>
 #include <span>
 
-#include "ranking.hpp"
-#include "sparse.hpp"
+#include "selection.hpp"
+#include "sums.hpp"
 
 namespace lxc {
 
-// Sparse features, then `width` dense ones (rows x width), which come from landmark models.
-struct ScorerInput {
-  CsrView sparse;
-  const float* dense = nullptr;
-  int64_t width = 0;
-};
-
-// Safe to call from many threads. A row's scores do not depend on the rows around it.
+// Safe to call from many threads. A row's scores do not depend on the rows around it, and every
+// method gives a label the same score.
 class Scorer {
  public:
   // `weights`: features x labels, in one or more bands of rows.
-  Scorer(const std::vector<CsrView>& weights, std::span<const float> intercepts);
+  Scorer(const std::vector<Band>& weights, std::span<const float> intercepts, const Runner& runner);
   ~Scorer();
 
-  int64_t features() const { return static_cast<int64_t>(lists_.size()); }
-  int64_t labels() const { return static_cast<int64_t>(label_at_.size()); }
-
-  // The labels that may be ranked, in the form that the scan reads. It changes no score.
-  struct Filter {
-    std::vector<float> bounds;  // by place: the intercept, or minus infinity
-  };
-  Filter filter(std::span<const bool> allowed) const;
+  const WeightIndex& index() const { return index_; }
 
   // Fills rows x k, best first. Places left over hold -1 and 0.
   void top(const ScorerInput& input, const Filter& filter, const Ranking& ranking, int32_t* ids,
@@ -44,36 +31,20 @@ class Scorer {
   void all(const ScorerInput& input, float* scores, const Runner& runner) const;
 
  private:
-  struct Posting {
-    int32_t place;
-    float weight;
-  };
-  // A feature's postings, heaviest at the front, and its row in the panels or -1.
-  struct List {
-    int64_t start;
-    int32_t count, panel_row;
-  };
   struct Workspace;
+  struct Search;
 
-  void index(const std::vector<CsrView>& weights);
-  template <class Finish>
-  void for_each_row(const ScorerInput& input, const Runner& runner, const Finish& finish) const;
-  void load_tile(const ScorerInput& input, int64_t begin, int64_t end, Workspace& work) const;
-  void multiply_tile(int64_t rows, Workspace& work) const;
-  float starting_floor(int64_t row, const Filter& filter, const Ranking& ranking, Workspace& work) const;
-  void select(int64_t row, const Filter& filter, const Ranking& ranking, Workspace& work) const;
+  template <class Use>
+  void with_workspace(const Use& use) const;
+  template <class Visit>
+  void for_each_row(const ScorerInput& input, const Runner& runner, const Visit& visit) const;
+  void run(const Search& search, const Runner& runner) const;
+  void run_rounded(const Search& search, const Runner& runner) const;
+  void run_rounded_by_labels(const Search& search, const Runner& runner) const;
+  void find_in_row(const Search& search, int64_t row, int64_t tile_row, Workspace& work) const;
+  void continue_in_full(const Search& search, int64_t tile_row, Workspace& work) const;
 
-  // Labels are placed by falling intercept. A block's first, its top, then covers the whole block.
-  std::vector<int32_t> label_at_, place_of_;
-  std::vector<float> intercepts_, tops_;
-  int64_t blocks_, tile_rows_;
-  double work_per_feature_;
-
-  std::vector<List> lists_;
-  std::vector<Posting> postings_;
-  // Weights of the features with many, on the leading blocks: head x wide features x kBlock.
-  std::vector<float> panels_;
-  int64_t wide_ = 0, head_ = 0;
+  const WeightIndex index_;
 
   // Workspaces outlive a call, as a one-row call would otherwise be all allocation.
   mutable std::mutex idle_lock_;
@@ -82,9 +53,5 @@ class Scorer {
 
 // Turns scores into probabilities, in place.
 void to_probabilities(std::span<float> scores, const Link& link, const Runner& runner);
-
-// out (rows x width) = left x right, for a dense row-major `right` (left.cols x width).
-void product(const CsrView& left, const float* right, int64_t width, float* out,
-             const Runner& runner);
 
 }  // namespace lxc

@@ -78,7 +78,7 @@ inline py::tuple to_tuple(Findings&& found) {
                         to_array(std::move(found.notes)));
 }
 
-// (k, bend or None, threshold, boosts, their least, their most), for `labels` labels or more.
+// (k, bend or None, threshold, boosts, their least), for `labels` labels or more.
 class RankingArg {
  public:
   RankingArg(const py::tuple& fields, int64_t labels)
@@ -90,7 +90,7 @@ class RankingArg {
     }
     require(boosts_.size() == 0 || (value.link && boosts_.size() >= labels),
             "each label needs a boost, and boosts need a link");
-    value.boosts = {span_of(boosts_), fields[4].cast<float>(), fields[5].cast<float>()};
+    value.boosts = {span_of(boosts_), fields[4].cast<float>()};
   }
   Ranking value;
 

@@ -3,6 +3,7 @@
 
 #include "bindings/common.hpp"
 #include "kernels/kernels.hpp"
+#include "product.hpp"
 #include "scale.hpp"
 #include "scorer.hpp"
 
@@ -15,7 +16,7 @@ ScorerInput input_of(const Scorer& scorer, const CsrArg& X, const Dense& dense) 
   require(!dense || (dense->ndim() == 2 && dense->shape(0) == X.view.rows),
           "the landmark scores need one row for each row of X");
   const ScorerInput input{X.view, dense ? dense->data() : nullptr, dense ? dense->shape(1) : 0};
-  require(X.view.cols + input.width == scorer.features(), "X has the wrong number of features");
+  require(X.view.cols + input.width == scorer.index().features(), "X has the wrong number of features");
   return input;
 }
 
@@ -63,33 +64,44 @@ py::list pairs(const py::tuple& labels, const Array<int32_t>& ids, const Array<f
   return rows;
 }
 
-void check_filter(const Scorer& scorer, const Scorer::Filter& filter) {
-  require(std::ssize(filter.bounds) == (scorer.labels() + kBlock - 1) / kBlock * kBlock,
+void check_filter(const Scorer& scorer, const Filter& filter) {
+  require(std::ssize(filter.bounds) == scorer.index().places(),
           "the filter belongs to another scorer");
 }
 
+// A band is a matrix and its labels' steps: with steps its values are 8-bit codes.
+std::unique_ptr<Scorer> make_scorer(const std::vector<std::pair<py::object, Dense>>& given,
+                                    const Array<float>& intercepts, int threads) {
+  std::deque<CsrArg> matrices;
+  std::deque<Array<int8_t>> codes;
+  std::vector<Band> bands;
+  for (const auto& [matrix, steps] : given) {
+    Band& band = bands.emplace_back();
+    band.matrix = matrices.emplace_back(matrix, !steps).view;
+    require(band.matrix.cols == intercepts.size(), "each label needs an intercept");
+    if (!steps) continue;
+    require(steps->size() == intercepts.size() && py::isinstance<py::array_t<int8_t>>(matrix.attr("data")),
+            "steps need 8-bit codes, and each label a step");
+    band.codes = codes.emplace_back(matrix.attr("data")).data();
+    band.steps = steps->data();
+  }
+  return without_gil([&] { return std::make_unique<Scorer>(bands, span_of(intercepts), runner(threads)); });
+}
+
 void bind_scorer(py::module_& module) {
-  const py::class_<Scorer::Filter> opaque(module, "Filter");
+  const py::class_<Filter> opaque(module, "Filter");
   py::class_<Scorer>(module, "Scorer")
-      .def(py::init([](const std::vector<py::object>& bands, const Array<float>& intercepts) {
-        std::deque<CsrArg> held;
-        std::vector<CsrView> views;
-        for (const py::object& band : bands) {
-          views.push_back(held.emplace_back(band).view);
-          require(views.back().cols == intercepts.size(), "each label needs an intercept");
-        }
-        return without_gil([&] { return std::make_unique<Scorer>(views, span_of(intercepts)); });
-      }))
+      .def(py::init(&make_scorer))
       .def("filter",
            [](const Scorer& scorer, const Array<bool>& allowed) {
-             require(allowed.size() >= scorer.labels(), "each label must be allowed or not");
-             return scorer.filter(span_of(allowed));
+             require(allowed.size() >= scorer.index().labels(), "each label must be allowed or not");
+             return Filter(scorer.index(), span_of(allowed));
            })
       .def("top",
            [](const Scorer& scorer, const py::object& X, const Dense& dense,
-              const Scorer::Filter& filter, const py::tuple& how, int threads) {
+              const Filter& filter, const py::tuple& how, int threads) {
              check_filter(scorer, filter);
-             const RankingArg ranking(how, scorer.labels());
+             const RankingArg ranking(how, scorer.index().labels());
              const CsrArg x(X);
              const ScorerInput input = input_of(scorer, x, dense);
              Array<int32_t> ids({x.view.rows, ranking.value.k});
@@ -101,10 +113,10 @@ void bind_scorer(py::module_& module) {
            })
       .def("shortlist",
            [](const Scorer& scorer, const py::object& X, const Dense& dense,
-              const Scorer::Filter& filter, int64_t k, const std::vector<py::object>& proposals,
+              const Filter& filter, int64_t k, const std::vector<py::object>& proposals,
               float absent, int threads) {
              check_filter(scorer, filter);
-             require(k > 0 && k <= scorer.labels(), "k must be from 1 to the number of labels");
+             require(k > 0 && k <= scorer.index().labels(), "k must be from 1 to the number of labels");
              const CsrArg x(X);
              const ScorerInput input = input_of(scorer, x, dense);
              std::deque<CsrArg> held;
@@ -119,7 +131,7 @@ void bind_scorer(py::module_& module) {
       .def("all", [](const Scorer& scorer, const py::object& X, const Dense& dense, int threads) {
         const CsrArg x(X);
         const ScorerInput input = input_of(scorer, x, dense);
-        Array<float> scores({x.view.rows, scorer.labels()});
+        Array<float> scores({x.view.rows, scorer.index().labels()});
         without_gil([&, out = scores.mutable_data()] { scorer.all(input, out, runner(threads)); });
         return scores;
       });

@@ -4,9 +4,10 @@
 
 #include "kernels/kernels.hpp"
 
-#define LXC_DECLARE(name)     \
-  namespace name {            \
+#define LXC_DECLARE(name) \
+  namespace name { \
   extern const Kernels table; \
+  extern const Estimator estimator; \
   }
 
 namespace lxc {
@@ -14,6 +15,7 @@ namespace lxc {
 LXC_DECLARE(baseline)
 LXC_DECLARE(avx2)
 LXC_DECLARE(avx512)
+LXC_DECLARE(vnni)
 LXC_DECLARE(neon)
 
 namespace {
@@ -50,5 +52,15 @@ const Kernels& kernels() {
 }
 
 void use_kernels(const Kernels& chosen) { forced = &chosen; }
+
+const Estimator* estimator() {
+#ifdef LXC_HAS_AVX2
+  if (&kernels() == &baseline::table) return nullptr;
+  static const bool has_vnni = xsimd::available_architectures().avx512vnni_bw;
+  return has_vnni && &kernels() == &avx512::table ? &vnni::estimator : &avx2::estimator;
+#else
+  return nullptr;
+#endif
+}
 
 }  // namespace lxc

@@ -15,6 +15,34 @@ constexpr int64_t kRowGroup = 6;
 // A sample for a network is its inputs, and then these.
 enum Sample { kOne, kStart, kTarget, kWeight, kSampleExtras };
 
+// A coded panel holds a block's weights as 8-bit codes plus kZeroCode: for each quad of features,
+// for each label, its four codes. A weight is its code times its label's step.
+constexpr int kCodeBits = 8;
+constexpr uint8_t kZeroCode = 128;
+constexpr int64_t kQuad = 4, kQuadBytes = kQuad * kBlock;
+// With more, an integer sum of codes times levels could overflow.
+constexpr int64_t kMostCodedFeatures = 1 << 15;
+
+// A packed posting is its place, then its weight's number in a palette: the number of its step,
+// then its code. A block's worth of words may be read past the last posting.
+constexpr int kPaletteBits = 11;
+constexpr uint32_t kPaletteMask = (1u << kPaletteBits) - 1;
+
+// One feature's postings, and the value that it has in a row.
+struct Run {
+  const uint32_t *begin, *end;
+  float x;
+};
+
+// What a label is screened by, given its sum. Its score is the sum plus its bound, and without
+// boosts that is its key. With them the key is min(logit, 0) + boost, where the logit falls
+// `steepness` times as fast as the score below the knot; or minus infinity for a score below
+// `least`. tops[b] is the largest bound in block b.
+struct Keys {
+  const float *bounds, *tops, *boosts;
+  float knot, steepness, least;
+};
+
 struct Kernels {
   const char* name;
   // out[0, kBlock) = sum over i < count of x[i] * weights[ids[i] * stride + (0, kBlock)].
@@ -24,17 +52,31 @@ struct Kernels {
   // count x kBlock, and the rows of out lie out_stride apart.
   void (*multiply_rows)(const float* weights, const float* x, int64_t count, float* out,
                         int64_t out_stride);
-  // Returns the first block in [block, end) where some sums[i] + bounds[i] >= floor, sets a bit of
-  // *mask for each such i and copies the block's sums to `found`; or returns end. tops[b] is the
-  // largest bound in block b. The sums of the blocks that it reads are reset to zero.
-  int64_t (*scan)(float* sums, const float* bounds, const float* tops, int64_t block, int64_t end,
-                  float floor, uint32_t* mask, float* found);
-  // Raises maxima[i % groups] to sums[i] + bounds[i] for each i < size, then returns a value that
-  // k of the maxima reach, and seldom more; or minus infinity. Both counts are whole blocks.
-  float (*floor_for)(const float* sums, const float* bounds, int64_t size, float* maxima,
-                     int64_t groups, int64_t k);
-  // greater[i] = how many of the `count` keys exceed keys[i]. Both arrays hold whole blocks.
-  void (*count_greater)(const float* keys, int64_t count, float* greater);
+  // The sums of multiply_row, bit for bit, for consecutive panels of features x kBlock.
+  void (*multiply_panels)(const float* panels, int64_t blocks, int64_t features, const int32_t* ids,
+                          const float* x, int64_t count, float* out);
+  // sums[place] += x * weight for each packed posting of each run in turn, never fused.
+  void (*add_postings)(const Run* runs, int64_t count, const float* palette, float* sums);
+  // The sums of multiply_row, bit for bit, from a coded panel.
+  void (*multiply_codes)(const uint8_t* codes, const float* steps, const int32_t* ids,
+                         const float* x, int64_t count, float* out);
+  // Writes a coded panel's weights, features x kBlock.
+  void (*decode)(const uint8_t* codes, const float* steps, int64_t quads, float* weights);
+  // Raises maxima[i % groups] to the key of each place i < size. Both counts are whole blocks.
+  void (*fold)(const float* sums, const Keys& keys, int64_t size, float* maxima, int64_t groups);
+  // Returns a value that k of the keys reach, and seldom many more; or minus infinity. The keys
+  // are padded to whole blocks with minus infinity.
+  float (*floor_for)(const float* keys, int64_t count, int64_t k);
+  // Lists the places and scores in the blocks [block, end) whose key reaches the floor and whose
+  // sum reaches `least_sum`, and returns their number. `sums` start at `block`, and are reset to
+  // zero. The lists need room for all places of those blocks.
+  int64_t (*sift)(float* sums, const Keys& keys, int64_t block, int64_t end, float floor,
+                  float least_sum, int32_t* places, float* scores);
+  // Keeps, in place, the entries whose key reaches the floor, and returns their number. The keys
+  // may be the scores. All three arrays hold whole blocks.
+  int64_t (*keep)(const float* keys, int64_t count, float floor, int32_t* places, float* scores);
+  // lower[i] = how many of the `count` orders are below orders[i]. Both arrays hold whole blocks.
+  void (*count_lower)(const int64_t* orders, int64_t count, int64_t* lower);
   // out[0, kBlock) = a network's outputs for the inputs planes[input * stride + (0, kBlock)].
   // network.hpp has the layout of `weights`.
   void (*rescore)(const float* weights, int64_t inputs, const float* planes, int64_t stride,
@@ -45,11 +87,34 @@ struct Kernels {
                    float* scratch, float* out);
 };
 
+struct CodedPanel {
+  const uint8_t* codes;
+  const float *steps, *norms;
+  int64_t quads;
+};
+
+// A row in whole multiples of `scale`. `offset` is kZeroCode times the sum of its levels.
+struct RoundedRow {
+  const int8_t* levels;
+  int32_t offset;
+  float scale, error;
+};
+
+struct Estimator {
+  int most_level;
+  // out[row * stride + (0, kBlock)] = the rounded row's sums, plus its error times the norms.
+  void (*estimate)(const CodedPanel& panel, const RoundedRow* rows, int64_t count, float* out,
+                   int64_t stride);
+};
+
 // The kernels that this CPU can run, slowest first; null from the end of the list on.
 const Kernels* supported_kernels(int index);
 
 // The fastest supported kernels, unless use_kernels chose others.
 const Kernels& kernels();
 void use_kernels(const Kernels& chosen);
+
+// The integer product that goes with those kernels, or null where it would not beat floats.
+const Estimator* estimator();
 
 }  // namespace lxc

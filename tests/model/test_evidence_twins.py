@@ -120,7 +120,7 @@ def test_the_strongest_keep_their_order():
 def test_cut(threshold, boosted):
     candidates, allowed = lists(7), np.arange(N_LABELS) % 4 > 0
     boosts = np.linspace(0, 3, N_LABELS, dtype=np.float32) * boosted
-    how = (4, (-1.0, 2.0), threshold, boosts if boosted else NOTHING, 0, boosts.max())
+    how = (4, (-1.0, 2.0), threshold, boosts if boosted else NOTHING, 0)
     top = TopK(*_core.rerank.cut(candidates, allowed, how, 3))
     for (labels, scores), ids, reported in zip(each_row(candidates), *top, strict=True):
         chances = expit(np.minimum(scores, 2 * scores + 1).astype(float))
@@ -131,7 +131,7 @@ def test_cut(threshold, boosted):
 
 
 def test_extend_fills_the_free_places_with_new_labels():
-    how, others, rows = (5, None, -3.0, NOTHING, 0, 0), lists(9), np.arange(0, N_ROWS, 2)
+    how, others, rows = (5, None, -3.0, NOTHING, 0), lists(9), np.arange(0, N_ROWS, 2)
     top = TopK(*_core.rerank.cut(lists(8, most=6), np.ones(N_LABELS, bool), how, 1))
     expected = [[label for label in row if label >= 0] for row in top.indices.tolist()]
     for row in rows:

@@ -15,13 +15,6 @@ from landmarkxc.metrics import inverse_propensity
 from landmarkxc.model.link import Link
 
 
-@pytest.fixture(params=_core.serve.instruction_sets())
-def instruction_set(request):
-    _core.serve.use_instruction_set(request.param)
-    yield request.param
-    _core.serve.use_instruction_set(_core.serve.instruction_sets()[-1])
-
-
 def random_case(seed, n_labels, weight_share, row_share, n_features=30, n_rows=17):
     rng = np.random.default_rng(seed)
 

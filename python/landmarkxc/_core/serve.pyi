@@ -5,13 +5,13 @@ from landmarkxc._util.sparse import Array, CsrFields, CsrLike
 
 NEVER: float
 
-Ranking: TypeAlias = tuple[int, tuple[float, float] | None, float, Array, float, float]
-"""k, the link's bend, the threshold, then the labels' boosts with their least and their most."""
+Ranking: TypeAlias = tuple[int, tuple[float, float] | None, float, Array, float]
+"""k, the link's bend, the threshold, then the labels' boosts with their least."""
 
 class Filter: ...
 
 class Scorer:
-    def __init__(self, bands: Sequence[CsrLike], intercepts: Array, /) -> None: ...
+    def __init__(self, bands: Sequence[tuple[CsrLike, Array | None]], intercepts: Array, threads: int, /) -> None: ...
     def filter(self, allowed: Array, /) -> Filter: ...
     def top(
         self, X: CsrLike, dense: Array | None, among: Filter, how: Ranking, threads: int, /

@@ -24,6 +24,11 @@ _BAND_ENTRIES = 2**22  # dense outputs held at a time
 _BAND_ROWS = 4096
 
 
+def by_score(k: int) -> Ranking:
+    """Rank by raw score, with no threshold."""
+    return k, None, -np.inf, NOTHING, 0
+
+
 class TopK(NamedTuple):
     """Rows x k, best first. Places that no label fills hold -1 and 0."""
 
@@ -80,7 +85,7 @@ class Weights(Frozen):
 
     def outputs(self, X: Csr, n_threads: int) -> Array:
         """Return dense rows x outputs."""
-        return self._scorer.native.all(X, None, n_threads)
+        return self._scorer.scores(X, n_threads)
 
     def contributions(
         self, inputs: Array, values: Array, outputs: list[int]
@@ -99,7 +104,8 @@ class Weights(Frozen):
 
     def top(self, X: Csr, k: int, n_threads: int) -> TopK:
         """Return each row's `k` largest outputs."""
-        return self._scorer.top(X, self._every, (k, None, -np.inf, NOTHING, 0, 0), n_threads)
+        self._scorer.native(n_threads)
+        return self._scorer.top(X, self._every, by_score(k), n_threads)
 
     @cached_property
     def _scorer(self) -> LinearScorer:
@@ -107,7 +113,7 @@ class Weights(Frozen):
 
     @cached_property
     def _every(self) -> _core.serve.Filter:
-        return self._scorer.native.filter(np.ones(self.n_outputs, bool))
+        return self._scorer.native().filter(np.ones(self.n_outputs, bool))
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,16 +209,22 @@ class LinearScorer(Frozen):
         )
         return LinearScorer(self.direct.keeping(features), routes)
 
+    def native(self, n_threads: int = 1) -> _core.serve.Scorer:
+        """Return the core's index of the weights, which the first call builds on `n_threads`."""
+        if not self._built:
+            maps = [self.direct, *(route.mix for route in self.routes)]
+            bands = [(each.values, each.steps) for each in maps]
+            self._built[:] = [_core.serve.Scorer(bands, self.direct.intercepts, n_threads)]
+        return self._built[0]
+
     @cached_property
-    def native(self) -> _core.serve.Scorer:
-        """The core's index of the weights."""
-        bands = [self.direct.matrix(), *(route.mix.matrix() for route in self.routes)]
-        return _core.serve.Scorer(bands, self.direct.intercepts)
+    def _built(self) -> list[_core.serve.Scorer]:
+        return []
 
     def top(self, X: Csr, among: _core.serve.Filter, how: Ranking, n_threads: int) -> TopK:
         """Return each row's best labels."""
         return TopK.stack(
-            [self.native.top(*band, among, how, n_threads) for band in self._bands(X, n_threads)]
+            [self.native(n_threads).top(*band, among, how, n_threads) for band in self._bands(X, n_threads)]
         )
 
     def shortlist(
@@ -233,14 +245,14 @@ class LinearScorer(Frozen):
             stop = start + band.shape[0]
             own = proposals if band is X else [each.band(start, stop) for each in proposals]
             found.append(
-                Csr(*self.native.shortlist(band, routed, among, k, own, absent, n_threads))
+                Csr(*self.native(n_threads).shortlist(band, routed, among, k, own, absent, n_threads))
             )
             start = stop
         return Csr.stack(found)
 
     def scores(self, X: Csr, n_threads: int) -> Array:
         """Return dense rows x labels."""
-        found = [self.native.all(*band, n_threads) for band in self._bands(X, n_threads)]
+        found = [self.native(n_threads).all(*band, n_threads) for band in self._bands(X, n_threads)]
         return found[0] if len(found) == 1 else np.vstack(found)
 
     def _bands(self, X: Csr, n_threads: int) -> Iterator[tuple[Csr, Array | None]]:

@@ -22,7 +22,7 @@ from landmarkxc.metrics import inverse_propensity
 from landmarkxc.model import added, passages
 from landmarkxc.model.added import AddedNames
 from landmarkxc.model.cut import Cut as Cut
-from landmarkxc.model.linear import LinearScorer, TopK
+from landmarkxc.model.linear import LinearScorer, TopK, by_score
 from landmarkxc.model.link import Link
 from landmarkxc.model.second_stage import SecondStage
 from landmarkxc.model.sources import Shortlist
@@ -96,6 +96,7 @@ class Ranker(Frozen):
             return self._uncapped(rows, cut, n_threads)
         if (size := 8 * cut.k * max(len(rows), 1)) > 2**20:
             require_memory(size, f"the top {cut.k:,} of every row", "lower k")
+        self.scorer.native(n_threads)
         allowed, how = self._allowed(cut.only, cut.exclude), self._ranking(cut, cut.k)
         top = self._top(rows, allowed, how, n_threads)
         if rows.passages is not None and self.link.calibrated:
@@ -154,6 +155,7 @@ class Ranker(Frozen):
     def shortlist(self, rows: Rows, n_threads: int) -> Shortlist:
         """Return the second stage's candidates. Retired labels are among them, to inform others."""
         assert self.second_stage is not None
+        self.scorer.native(n_threads)
         return self.second_stage.shortlist(self.scorer, self._trained, rows, n_threads)
 
     def _top(self, rows: Rows, allowed: _Allowed, how: Ranking, n_threads: int) -> TopK:
@@ -183,7 +185,7 @@ class Ranker(Frozen):
         log_odds = passages.pooled(top, offsets, len(self.table))
         whole = Rows(rows.X.take(owners))
         best = self.scorer.top(
-            whole.X, self._trained, (1, None, -math.inf, NOTHING, 0, 0), n_threads
+            whole.X, self._trained, by_score(1), n_threads
         )
         candidates = log_odds._replace(data=self.link.raw_scores(log_odds.data))
         return _Rescored(whole, candidates, best.scores[:, 0])
@@ -245,13 +247,13 @@ class Ranker(Frozen):
         bend = self.link.bend if self.link.calibrated else None
         threshold = -math.inf if cut.threshold is None else cut.threshold
         if not cut.tail_power:
-            return k, bend, threshold, NOTHING, 0, 0
+            return k, bend, threshold, NOTHING, 0
         if bend is None:
             raise SettingError("tail_power needs probabilities; train with calibrate=True")
         if (boosts := self._memory.get(cut.tail_power)) is None:
             each = (cut.tail_power * self._log_propensity_weights).astype(np.float32)
-            boosts = self._remember(cut.tail_power, (each, float(each.min()), float(each.max())))
-        return k, bend, threshold, boosts[0], boosts[1], boosts[2]
+            boosts = self._remember(cut.tail_power, (each, float(each.min())))
+        return k, bend, threshold, boosts[0], boosts[1]
 
     def _allowed(self, only: tuple[str, ...] | None, exclude: tuple[str, ...] | None) -> _Allowed:
         allowed: _Allowed | None = self._memory.get((only, exclude))
@@ -264,7 +266,7 @@ class Ranker(Frozen):
 
     def _among(self, marks: Array) -> _Allowed:
         scored = marks & (self.table.counts > 0)
-        among = self.scorer.native.filter(scored)
+        among = self.scorer.native().filter(scored)
         return _Allowed(marks, among, int(np.count_nonzero(scored)), self._untrained[:0])
 
     def _remember(self, key: object, value: Any) -> Any:

@@ -180,7 +180,7 @@ class Candidates:
     def _top(self, scores: Array, k: int) -> TopK:
         shown = self._lists._replace(data=np.where(self._active, scores, -np.inf))
         every = np.ones(shown.shape[1], bool)
-        how = (k, None, -np.inf, NOTHING, 0.0, 0.0)
+        how = (k, None, -np.inf, NOTHING, 0.0)
         return TopK(*_core.rerank.cut(shown, every, how, self._held.n_threads))
 
     def _gains(self, scores: Array) -> Array:
