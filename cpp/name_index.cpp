@@ -238,7 +238,7 @@ NameIndex::Hit NameIndex::completed(Hit hit, const Tokeniser& tokeniser,
                                     std::span<const Term> words, int32_t first,
                                     int32_t last) const {
   const Name& name = *hit.name;
-  const int32_t anchor = hit.first, window = 2 * name.words;
+  const int32_t anchor = hit.anchor, window = 2 * name.words;
   int32_t previous = -1;
   bool in_order = true;
   for (int32_t w = 0; w < name.words && hit.fit > 0; ++w) {
@@ -261,7 +261,7 @@ NameIndex::Hit NameIndex::completed(Hit hit, const Tokeniser& tokeniser,
           place = at;
         }
       }
-      hit = {&name, std::min(hit.first, place), std::max(hit.last, place), hit.fit * fit};
+      hit = {&name, anchor, std::min(hit.first, place), std::max(hit.last, place), hit.fit * fit};
     }
     in_order &= std::exchange(previous, place) < place;
   }
@@ -281,7 +281,7 @@ void NameIndex::find(const Tokeniser& tokeniser, std::span<const Term> words, in
       // Sizes differ only where two keys have one hash.
       const bool fits = name.anchor.key_size == anchor.size;
       const float fit = fits ? fit_of(name.anchor, text, words[anchor.place].in_title) : 0;
-      return {&name, anchor.place, anchor.place, fit};
+      return {&name, anchor.place, anchor.place, anchor.place, fit};
     };
     for (int32_t at = anchor.first; at < anchor.middle; ++at) {
       if (const Hit hit = hit_of(names_[at]); hit.fit > 0) hits.push_back(hit);

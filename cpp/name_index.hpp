@@ -32,8 +32,8 @@ class NameIndex {
   };
   struct Hit {
     const Name* name;
-    int32_t first, last;  // words of the text
-    float fit;            // 1 for the exact words in their order
+    int32_t anchor, first, last;  // words of the text
+    float fit;                    // 1 for the exact words in their order
   };
 
   static constexpr int kHeadBits = 15;

@@ -38,8 +38,13 @@ void NameMatcher::match(const Tokeniser& tokeniser, std::span<const Term> words,
       static_cast<int32_t>(std::find_if_not(title, words.end(), is_title) - title);
   work.hits.clear();
   anywhere_.find(tokeniser, words, 0, static_cast<int32_t>(words.size()), work.finding, work.hits);
+  const int64_t n_anywhere = std::ssize(work.hits);
   in_titles_.find(tokeniser, words, title_first, title_first + title_words, work.finding,
                   work.hits);
+  // A label's hits must come in the text's order, as each is compared with the one before.
+  const auto is_earlier = [](const Hit& a, const Hit& b) { return a.anchor < b.anchor; };
+  std::inplace_merge(work.hits.begin(), work.hits.begin() + n_anywhere, work.hits.end(),
+                     is_earlier);
   work.longest.assign(words.size(), 0);
   for (const Hit& hit : work.hits) {
     for (int32_t place = hit.first; hit.fit >= kClearFit && place <= hit.last; ++place) {
