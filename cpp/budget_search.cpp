@@ -1,6 +1,5 @@
 #include "budget_search.hpp"
 
-#include <cstdlib>
 #include "gathered.hpp"
 #include "prefetch.hpp"
 
@@ -8,7 +7,7 @@ namespace lxc {
 namespace {
 
 // Postings read for a row, and labels that then get an exact score.
-int64_t kBudget = getenv("KB") ? atoi(getenv("KB")) : 4096, kPool = getenv("KP") ? atoi(getenv("KP")) : 128;
+constexpr int64_t kBudget = 4096, kPool = 128;
 // Rows with fewer postings are read in full, which costs them little more.
 constexpr int64_t kFewestPostings = 16384;
 // A list is read a cache line at a time.
@@ -30,7 +29,6 @@ bool BudgetSearch::suits(const Contest& contest) {
 
 bool BudgetSearch::search(const Contest& contest, const CsrView& X, int64_t row,
                           std::span<const Run> runs, std::vector<Ranked>& best) {
-  if (row==0 && getenv("KB") && atoi(getenv("KB"))) kBudget=atoi(getenv("KB")),kPool=atoi(getenv("KP"));
   int64_t postings = 0;
   for (const Run& run : runs) postings += run.end - run.begin;
   // Exact scores add in the order of the ids, as a full reading must then do too.
@@ -41,7 +39,8 @@ bool BudgetSearch::search(const Contest& contest, const CsrView& X, int64_t row,
   read_heaviest(contest.index, runs);
   choose_pool(contest);
   learn_row(X, row);
-  score(contest.index, {pool_.places.data(), pool_.places.data() + pool_.count}, pool_.scores.data());
+  score(contest.index, {pool_.places.data(), pool_.places.data() + pool_.count},
+        pool_.scores.data());
   const Ranking unlimited{kFound};
   pool_.rank(Contest(contest.index, contest.filter, unlimited), kFound, sorter_, best);
   return true;
@@ -69,12 +68,14 @@ void BudgetSearch::read_heaviest(const WeightIndex& index, std::span<const Run> 
     for (const float gain : gains_) most = std::max(most, gain);
     if (!(most > 0)) break;
     size_t n_due = 0;
-    for_each_gathered(std::ssize(runs), [&](int64_t i) { return size_t{gains_[i] >= kDueShare * most}; },
+    for_each_gathered(
+        std::ssize(runs), [&](int64_t i) { return size_t{gains_[i] >= kDueShare * most}; },
         [&](int64_t i, size_t due) { due_[n_due] = static_cast<int32_t>(i), n_due += due; });
     for (const int32_t i : std::span(due_).first(n_due)) {
       Run& run = unread_[i];
       const int64_t count = std::min<int64_t>(kPiece, run.end - run.begin);
-      const uint32_t* piece = run.x > 0 ? std::exchange(run.begin, run.begin + count) : run.end -= count;
+      const uint32_t* piece =
+          run.x > 0 ? std::exchange(run.begin, run.begin + count) : run.end -= count;
       prefetch(run.begin + kPiece), prefetch(run.begin + 3 * kPiece);
       for (int64_t at = 0; at < count; ++at, ++read) {
         places[read] = static_cast<int32_t>(piece[at] >> kPaletteBits);
@@ -98,7 +99,8 @@ void BudgetSearch::choose_pool(const Contest& contest) {
     if (bounds[place] > -kInfinity) leading[found++] = place, sums[place] = -kInfinity;
   }
   const auto place_of = [&](int64_t i) { return static_cast<uint32_t>(places[i]); };
-  for_each_gathered(pool_.count, place_of, [&](int64_t i, uint32_t place) { sums[place] += scores[i]; });
+  for_each_gathered(pool_.count, place_of,
+                    [&](int64_t i, uint32_t place) { sums[place] += scores[i]; });
   // A block's top is near enough to its intercepts, and the tops stay in cache.
   float* keys = pool_.keys.data();
   for_each_gathered(pool_.count, place_of, [&](int64_t i, uint32_t place) {
@@ -141,7 +143,8 @@ void BudgetSearch::score(const WeightIndex& index, std::span<const int32_t> plac
     uint32_t* matches = matches_.data();
     const uint8_t* marks = marks_.data();
     size_t count = 0;
-    for_each_gathered(std::ssize(weights),
+    for_each_gathered(
+        std::ssize(weights),
         [&](int64_t at) { return size_t{marks[(weights[at] >> kCodeBits) % kMarks]}; },
         [&](int64_t at, size_t marked) { matches[count] = weights[at], count += marked; });
     const float step = index.steps[places[i]];

@@ -20,7 +20,8 @@ constexpr float kFaintest = 0.002f;
 float tamed(float score) { return std::min(std::max(score, -kWildest), kWildest); }
 
 // The entries of some labels' rows of Z, as one list. A row has a few, and the end of a loop over
-// each row would be mispredicted, so a fixed number are copied and the next row overwrites the rest.
+// each row would be mispredicted, so a fixed number are copied and the next row overwrites the
+// rest.
 struct Links {
   static constexpr int64_t kCopied = 16;
 
@@ -172,16 +173,19 @@ void describe_landmarks(const CsrView& shortlist, int64_t leading, const Landmar
       sums.assign(last - first, {});
       const int32_t *owners = links.owners.data(), *landmarks = links.landmarks.data();
       const float* weights = links.weights.data();
-      for_each_gathered(links.count, [&](int64_t i) { return owners[i]; }, [&](int64_t i, int32_t owner) {
-        const Voice voice = voices[landmarks[i]];
-        Voice& sum = sums[owner];
-        sum = {sum.chance + weights[i] * voice.chance, sum.rows + weights[i] * voice.rows};
-      });
+      for_each_gathered(
+          links.count, [&](int64_t i) { return owners[i]; },
+          [&](int64_t i, int32_t owner) {
+            const Voice voice = voices[landmarks[i]];
+            Voice& sum = sums[owner];
+            sum = {sum.chance + weights[i] * voice.chance, sum.rows + weights[i] * voice.rows};
+          });
       for (int64_t i = 0; i < last - first; ++i) {
         forward[first + i] = sums[i].chance;
         reverse[first + i] = sums[i].rows / (1 + static_cast<float>(map.counts[labels[i]]));
       }
-      for_each_gathered(speakers - first, number, [&](int64_t, int32_t landmark) { voices[landmark] = {}; });
+      for_each_gathered(speakers - first, number,
+                        [&](int64_t, int32_t landmark) { voices[landmark] = {}; });
     }
     for (float* plane : {forward, reverse}) {
       for (int64_t at = shortlist.begin(begin), stop = shortlist.begin(end); at < stop; ++at) {
@@ -309,5 +313,3 @@ void extend(const CsrView& others, std::span<const int64_t> rows, const Ranking&
 }
 
 }  // namespace lxc
-
-

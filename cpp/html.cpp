@@ -86,11 +86,10 @@ const Points& named_points() {
 
 // The combining mark of each ending, as in "eacute".
 const Points& accents() {
-  static const Points points = {{"grave", 0x300}, {"acute", 0x301}, {"circ", 0x302},
-                                {"tilde", 0x303}, {"macr", 0x304},  {"breve", 0x306},
-                                {"dot", 0x307},   {"uml", 0x308},   {"ring", 0x30A},
-                                {"dblac", 0x30B}, {"caron", 0x30C}, {"cedil", 0x327},
-                                {"ogon", 0x328}};
+  static const Points points = {
+      {"grave", 0x300}, {"acute", 0x301}, {"circ", 0x302}, {"tilde", 0x303}, {"macr", 0x304},
+      {"breve", 0x306}, {"dot", 0x307},   {"uml", 0x308},  {"ring", 0x30A},  {"dblac", 0x30B},
+      {"caron", 0x30C}, {"cedil", 0x327}, {"ogon", 0x328}};
   return points;
 }
 

@@ -60,8 +60,9 @@ void Sorter::keep_best(std::vector<Ranked>& entries, int64_t k) {
     const Ranked* from = entries.data();
     Ranked* to = sorted_.data();
     const int64_t* betters = betters_.data();
-    for_each_gathered(count, [&](int64_t i) { return betters[i]; },
-                      [&](int64_t i, int64_t place) { to[place] = from[i], total += place; });
+    for_each_gathered(
+        count, [&](int64_t i) { return betters[i]; },
+        [&](int64_t i, int64_t place) { to[place] = from[i], total += place; });
     counted = 2 * total == count * (count - 1);  // or else a label is there twice
   }
   if (counted) {

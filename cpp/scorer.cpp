@@ -89,7 +89,8 @@ void Scorer::with_workspace(const Use& use) const {
 
 // Calls visit(row, row within the loaded tile, workspace).
 template <class Visit>
-void Scorer::for_each_row(const ScorerInput& input, const Runner& runner, const Visit& visit) const {
+void Scorer::for_each_row(const ScorerInput& input, const Runner& runner,
+                          const Visit& visit) const {
   const int64_t rows = input.sparse.rows, tile = tile_rows(index_);
   const int64_t weights = std::ssize(index_.postings) + index_.head * kBlock * index_.wide / 8;
   const double row_features = static_cast<double>(input.sparse.nnz()) / (rows + 1) + input.width;
@@ -117,7 +118,8 @@ void Scorer::run(const Search& search, const Runner& runner) const {
   });
 }
 
-void Scorer::find_in_row(const Search& search, int64_t row, int64_t tile_row, Workspace& work) const {
+void Scorer::find_in_row(const Search& search, int64_t row, int64_t tile_row,
+                         Workspace& work) const {
   const Contest& contest = search.contest;
   const auto runs = work.tile.runs(tile_row);
   const int64_t k = contest.ranking.k;

@@ -110,8 +110,7 @@ void Survivors::rank(const Contest& contest, int64_t k, Sorter& sorter, std::vec
     drop_below(contest.floor_under(reached_by(k)), contest);
   }
   const int32_t* label_at = contest.index.label_at.data();
-  ranking.enter(
-      count, [&](int64_t i) { return std::pair(label_at[places[i]], scores[i]); }, best);
+  ranking.enter(count, [&](int64_t i) { return std::pair(label_at[places[i]], scores[i]); }, best);
   sorter.keep_best(best, k);
   count = 0;
 }
@@ -123,17 +122,20 @@ float Selector::starting_floor(const float* sums, std::span<const Run> runs, con
   const WeightIndex& index = contest.index;
   const auto& counts = contest.filter.counts;
   if (k >= counts.back()) return -kInfinity;
-  const auto groups = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(kGroupsEach * k, kBlock)));
+  const auto groups =
+      static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(kGroupsEach * k, kBlock)));
   const int64_t enough =
-      std::lower_bound(counts.begin(), counts.end() - 1, kLeadingLabels + k * kBlock) - counts.begin();
+      std::lower_bound(counts.begin(), counts.end() - 1, kLeadingLabels + k * kBlock) -
+      counts.begin();
   const int64_t leading = std::max(index.head, enough) * kBlock;
   maxima_.assign(groups, -kInfinity);
   const int shift = index.place_shift();
   const auto heaviest = [&](int64_t i) { return static_cast<int32_t>(*runs[i].begin >> shift); };
-  for_each_gathered(leading < index.labels() ? std::ssize(runs) : 0, heaviest, [&](int64_t, int32_t place) {
-    float& most = maxima_[place & (groups - 1)];
-    most = std::max(most, contest.sure_key(place, sums[place] + contest.sure.bounds[place]));
-  });
+  for_each_gathered(
+      leading < index.labels() ? std::ssize(runs) : 0, heaviest, [&](int64_t, int32_t place) {
+        float& most = maxima_[place & (groups - 1)];
+        most = std::max(most, contest.sure_key(place, sums[place] + contest.sure.bounds[place]));
+      });
   kernels().fold(sums, contest.sure, leading, maxima_.data(), groups);
   return kernels().floor_for(maxima_.data(), groups, k);
 }
@@ -151,7 +153,8 @@ void Selector::revisit(float* sums, std::span<const Run> runs, const Contest& co
       places[count++] = static_cast<int32_t>(*posting >> shift);
     }
   }
-  for_each_gathered(count - first, [&](int64_t i) { return places[first + i]; },
+  for_each_gathered(
+      count - first, [&](int64_t i) { return places[first + i]; },
       [&](int64_t i, int32_t place) { scores[first + i] = std::exchange(sums[place], 0.0f); });
   float* keys = survivors_.keys.data();
   std::fill_n(keys, first, kInfinity);

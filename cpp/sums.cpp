@@ -30,14 +30,17 @@ void fetch_ahead(const WeightIndex& index, const CsrView& X, int64_t row) {
     for (int64_t probe = 0; probe <= kProbes; ++probe) prefetch(first + reach * probe / kProbes);
   }
   if (row + 1 == X.rows) return;
-  for (int64_t at = X.end(row), last = X.end(row + 1); at < last; ++at) prefetch(lists + X.indices[at]);
+  for (int64_t at = X.end(row), last = X.end(row + 1); at < last; ++at)
+    prefetch(lists + X.indices[at]);
 }
 
 void add_plain(const Run& run, float* sums) {
   const uint32_t* words = run.begin;
   const float x = run.x;
   for_each_gathered<4>((run.end - words) / 2, [&](int64_t i) { return words[2 * i]; },
-      [&](int64_t i, uint32_t place) { sums[place] += x * std::bit_cast<float>(words[2 * i + 1]); });
+                       [&](int64_t i, uint32_t place) {
+                         sums[place] += x * std::bit_cast<float>(words[2 * i + 1]);
+                       });
 }
 
 }  // namespace
@@ -79,24 +82,31 @@ void Tile::load(const WeightIndex& index, const ScorerInput& input, int64_t begi
       wide += list.panel_row >= 0;
       listed += list.words > 0;
     };
-    for (int64_t at = X.begin(row), last = X.end(row); at < last; ++at) add(X.indices[at], X.data[at]);
+    for (int64_t at = X.begin(row), last = X.end(row); at < last; ++at)
+      add(X.indices[at], X.data[at]);
     for (int64_t j = 0; j < input.width; ++j) add(X.cols + j, input.dense[row * input.width + j]);
     int64_t to = 0;
-    for_each_gathered(listed > 0 && listed < count ? count : 0,
+    for_each_gathered(
+        listed > 0 && listed < count ? count : 0,
         [&](int64_t i) { return int64_t{own_runs[i].begin != own_runs[i].end}; },
         [&](int64_t i, int64_t kept) { own_runs[to] = own_runs[i], to += kept; });
     to = 0;
-    for_each_gathered(wide > 0 && wide < count ? count : 0, [&](int64_t i) { return own_ids[i]; },
-        [&](int64_t i, int32_t id) { own_ids[to] = id, own_values[to] = own_values[i], to += id >= 0; });
+    for_each_gathered(
+        wide > 0 && wide < count ? count : 0, [&](int64_t i) { return own_ids[i]; },
+        [&](int64_t i, int32_t id) {
+          own_ids[to] = id, own_values[to] = own_values[i], to += id >= 0;
+        });
     n_runs += listed;
     n_wide += wide;
     run_starts_.push_back(n_runs);
     wide_.indptr.push_back(n_wide);
   }
   // No call has fetched the first row ahead, and a budget reads few of the postings.
-  for (int64_t i = 0; (begin == 0 || !index.by_label.empty()) && i < n_runs; ++i) prefetch(runs[i].begin);
+  for (int64_t i = 0; (begin == 0 || !index.by_label.empty()) && i < n_runs; ++i)
+    prefetch(runs[i].begin);
   if (index.features() > kCachedLists && index.by_label.empty()) fetch_ahead(index, X, end);
-  if (const size_t needed = (end - begin) * index.places(); sums_.size() < needed) sums_.resize(needed);
+  if (const size_t needed = (end - begin) * index.places(); sums_.size() < needed)
+    sums_.resize(needed);
   if (n_wide > 0) multiply(index, end - begin);
 }
 
@@ -123,9 +133,12 @@ void Tile::multiply(const WeightIndex& index, int64_t rows) {
     const int64_t last = std::min(index.head, first + kPanelsAtOnce);
     for (int64_t block = first; grouped > 0 && block < last; ++block) {
       const float* panel = coded ? decoded_.data() : &index.panels[block * index.wide * kBlock];
-      if (coded) kernel.decode(index.coded_panel(block), &index.steps[block * kBlock], index.quads, decoded_.data());
+      if (coded)
+        kernel.decode(index.coded_panel(block), &index.steps[block * kBlock], index.quads,
+                      decoded_.data());
       for (int64_t row = 0; row < grouped; row += kRowGroup) {
-        kernel.multiply_rows(panel, &groups_[row * index.wide], index.wide, &sums_[row * stride + block * kBlock], stride);
+        kernel.multiply_rows(panel, &groups_[row * index.wide], index.wide,
+                             &sums_[row * stride + block * kBlock], stride);
       }
     }
     for (int64_t row = grouped; row < rows; ++row) {
@@ -133,10 +146,12 @@ void Tile::multiply(const WeightIndex& index, int64_t rows) {
       const float* x = wide.data + wide.begin(row);
       float* out = &sums_[row * stride];
       if (!coded) {
-        kernel.multiply_panels(&index.panels[first * index.wide * kBlock], last - first, index.wide, ids, x, wide.length(row), out + first * kBlock);
+        kernel.multiply_panels(&index.panels[first * index.wide * kBlock], last - first, index.wide,
+                               ids, x, wide.length(row), out + first * kBlock);
       }
       for (int64_t block = first; coded && block < last; ++block) {
-        kernel.multiply_codes(index.coded_panel(block), &index.steps[block * kBlock], ids, x, wide.length(row), out + block * kBlock);
+        kernel.multiply_codes(index.coded_panel(block), &index.steps[block * kBlock], ids, x,
+                              wide.length(row), out + block * kBlock);
       }
     }
   }

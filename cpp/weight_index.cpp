@@ -131,7 +131,8 @@ class Builder {
       if (!band.codes) return;
       auto& stems = stems_.emplace_back(index_.labels());
       for (int64_t label = 0; label < index_.labels(); ++label) {
-        const auto number = std::find(steps.begin(), steps.end(), band.steps[label]) - steps.begin();
+        const auto number =
+            std::find(steps.begin(), steps.end(), band.steps[label]) - steps.begin();
         if (number == std::ssize(steps)) steps.push_back(band.steps[label]);
         if (steps.size() * kCodes > size_t{1} << kPaletteBits) return;
         stems[label] = static_cast<uint32_t>(index_.place_of[label]) << kPaletteBits |
@@ -206,15 +207,19 @@ class Builder {
     const int64_t reach = index_.head * kBlock, wide = index_.wide, quads = index_.quads;
     float* panels = index_.panels.empty() ? nullptr : &index_.panels[row * kBlock];
     const int64_t first = feature.begin, count = feature.end - first;
-    const auto place_at = [&](int64_t i) { return static_cast<uint32_t>(place_of[ids[first + i]]); };
+    const auto place_at = [&](int64_t i) {
+      return static_cast<uint32_t>(place_of[ids[first + i]]);
+    };
     for_each_gathered(panels ? count : 0, place_at, [&](int64_t i, uint32_t place) {
-      if (place < reach) panels[place / kBlock * wide * kBlock + place % kBlock] += feature.weight(first + i);
+      if (place < reach)
+        panels[place / kBlock * wide * kBlock + place % kBlock] += feature.weight(first + i);
     });
     if (quads == 0) return;
     uint8_t* cells = &index_.codes[row / kQuad * kQuadBytes + row % kQuad];
     const int8_t* codes = feature.band.codes + first;
     for_each_gathered(count, place_at, [=](int64_t i, uint32_t place) {
-      cells[place / kBlock * quads * kQuadBytes + place % kBlock * kQuad] = static_cast<uint8_t>(codes[i] + kZeroCode);
+      cells[place / kBlock * quads * kQuadBytes + place % kBlock * kQuad] =
+          static_cast<uint8_t>(codes[i] + kZeroCode);
     });
   }
 
@@ -283,7 +288,8 @@ class Builder {
     std::vector<uint8_t> levels;
     for (const float weight : index_.palette) {
       const float share = std::copysign(std::sqrt(std::abs(weight) / most), weight);
-      levels.push_back(std::isfinite(share) ? static_cast<uint8_t>((1 - share) * (kLevels - 1) / 2) : 0);
+      levels.push_back(std::isfinite(share) ? static_cast<uint8_t>((1 - share) * (kLevels - 1) / 2)
+                                            : 0);
     }
     std::vector<std::vector<uint32_t>> copies(runner_.threads);
     for_each_feature([&](int64_t number, const Feature&, int thread) {
@@ -320,8 +326,9 @@ class Builder {
       });
     };
     for_each_list([](std::span<const uint32_t> words, uint32_t, uint32_t* counts) {
-      for_each_gathered(std::ssize(words), [&](int64_t i) { return words[i] >> kPaletteBits; },
-                        [&](int64_t, uint32_t place) { ++counts[place]; });
+      for_each_gathered(
+          std::ssize(words), [&](int64_t i) { return words[i] >> kPaletteBits; },
+          [&](int64_t, uint32_t place) { ++counts[place]; });
     });
     auto& starts = index_.label_starts;
     starts.push_back(0);

@@ -10,9 +10,9 @@ template <class T>
 using Out = py::array_t<T, py::array::c_style>;
 
 float* planes_of(Out<float>& planes, int64_t numbers, const CsrArg& shortlist) {
-  require(planes.ndim() == 2 && planes.shape(0) == numbers &&
-              planes.shape(1) == shortlist.view.nnz(),
-          "the planes must be numbers x candidates");
+  require(
+      planes.ndim() == 2 && planes.shape(0) == numbers && planes.shape(1) == shortlist.view.nnz(),
+      "the planes must be numbers x candidates");
   return planes.mutable_data();
 }
 
@@ -67,9 +67,12 @@ void require_bias(const Array<float>& bias, const CsrArg& found) {
 void bind_evidence(py::module_& module) {
   py::class_<Landmarks>(module, "Landmarks")
       .def(py::init<const py::handle&, Array<int32_t>, Array<int32_t>>())
-      .def("describe", &Landmarks::describe, py::arg(), py::arg(), py::arg().noconvert(), py::arg());
+      .def("describe", &Landmarks::describe, py::arg(), py::arg(), py::arg().noconvert(),
+           py::arg());
 
-  py::class_<Voters>(module, "Voters").def(py::init<const py::handle&>()).def("vote", &Voters::count);
+  py::class_<Voters>(module, "Voters")
+      .def(py::init<const py::handle&>())
+      .def("vote", &Voters::count);
 
   module.def("strongest",
              [](const py::object& labels, const Array<float>& bias, int64_t most, int threads) {
@@ -116,26 +119,29 @@ void bind_evidence(py::module_& module) {
 
 void bind_network(py::module_& module) {
   module.attr("UNITS") = kBlock;
-  module.def("run_network", [](const Array<float>& weights, const Array<float>& planes, int threads) {
-    require(planes.ndim() == 2 && weights.size() == network_size(planes.shape(0)),
-            "the network has other inputs");
-    Array<float> scores(planes.shape(1));
-    without_gil([&, inputs = planes.shape(0), count = planes.shape(1), out = scores.mutable_data()] {
-      run_network(weights.data(), inputs, planes.data(), count, out, runner(threads));
-    });
-    return scores;
-  });
+  module.def(
+      "run_network", [](const Array<float>& weights, const Array<float>& planes, int threads) {
+        require(planes.ndim() == 2 && weights.size() == network_size(planes.shape(0)),
+                "the network has other inputs");
+        Array<float> scores(planes.shape(1));
+        without_gil(
+            [&, inputs = planes.shape(0), count = planes.shape(1), out = scores.mutable_data()] {
+              run_network(weights.data(), inputs, planes.data(), count, out, runner(threads));
+            });
+        return scores;
+      });
 
-  module.def("fit_network", [](const Array<float>& samples, int64_t steps, int64_t batch, float rate,
-                               float linear_penalty, float unit_penalty, uint64_t seed) {
-    require(samples.ndim() == 2 && samples.shape(0) > 0 && samples.shape(1) >= kSampleExtras &&
-                batch > 0,
-            "a network needs samples");
-    const Descent descent{steps, batch, rate, linear_penalty, unit_penalty, seed};
-    return to_array(without_gil([&, count = samples.shape(0), width = samples.shape(1)] {
-      return fit_network(samples.data(), count, width - kSampleExtras, descent, runner(1));
-    }));
-  });
+  module.def(
+      "fit_network", [](const Array<float>& samples, int64_t steps, int64_t batch, float rate,
+                        float linear_penalty, float unit_penalty, uint64_t seed) {
+        require(samples.ndim() == 2 && samples.shape(0) > 0 && samples.shape(1) >= kSampleExtras &&
+                    batch > 0,
+                "a network needs samples");
+        const Descent descent{steps, batch, rate, linear_penalty, unit_penalty, seed};
+        return to_array(without_gil([&, count = samples.shape(0), width = samples.shape(1)] {
+          return fit_network(samples.data(), count, width - kSampleExtras, descent, runner(1));
+        }));
+      });
 }
 
 void bind_cut(py::module_& module) {

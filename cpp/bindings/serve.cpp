@@ -16,7 +16,8 @@ ScorerInput input_of(const Scorer& scorer, const CsrArg& X, const Dense& dense) 
   require(!dense || (dense->ndim() == 2 && dense->shape(0) == X.view.rows),
           "the landmark scores need one row for each row of X");
   const ScorerInput input{X.view, dense ? dense->data() : nullptr, dense ? dense->shape(1) : 0};
-  require(X.view.cols + input.width == scorer.index().features(), "X has the wrong number of features");
+  require(X.view.cols + input.width == scorer.index().features(),
+          "X has the wrong number of features");
   return input;
 }
 
@@ -80,12 +81,14 @@ std::unique_ptr<Scorer> make_scorer(const std::vector<std::pair<py::object, Dens
     band.matrix = matrices.emplace_back(matrix, !steps).view;
     require(band.matrix.cols == intercepts.size(), "each label needs an intercept");
     if (!steps) continue;
-    require(steps->size() == intercepts.size() && py::isinstance<py::array_t<int8_t>>(matrix.attr("data")),
+    require(steps->size() == intercepts.size() &&
+                py::isinstance<py::array_t<int8_t>>(matrix.attr("data")),
             "steps need 8-bit codes, and each label a step");
     band.codes = codes.emplace_back(matrix.attr("data")).data();
     band.steps = steps->data();
   }
-  return without_gil([&] { return std::make_unique<Scorer>(bands, span_of(intercepts), runner(threads)); });
+  return without_gil(
+      [&] { return std::make_unique<Scorer>(bands, span_of(intercepts), runner(threads)); });
 }
 
 void bind_scorer(py::module_& module) {
@@ -94,12 +97,13 @@ void bind_scorer(py::module_& module) {
       .def(py::init(&make_scorer))
       .def("filter",
            [](const Scorer& scorer, const Array<bool>& allowed) {
-             require(allowed.size() >= scorer.index().labels(), "each label must be allowed or not");
+             require(allowed.size() >= scorer.index().labels(),
+                     "each label must be allowed or not");
              return Filter(scorer.index(), span_of(allowed));
            })
       .def("top",
-           [](const Scorer& scorer, const py::object& X, const Dense& dense,
-              const Filter& filter, const py::tuple& how, int threads) {
+           [](const Scorer& scorer, const py::object& X, const Dense& dense, const Filter& filter,
+              const py::tuple& how, int threads) {
              check_filter(scorer, filter);
              const RankingArg ranking(how, scorer.index().labels());
              const CsrArg x(X);
@@ -112,11 +116,11 @@ void bind_scorer(py::module_& module) {
              return py::make_tuple(ids, scores);
            })
       .def("shortlist",
-           [](const Scorer& scorer, const py::object& X, const Dense& dense,
-              const Filter& filter, int64_t k, const std::vector<py::object>& proposals,
-              float absent, int threads) {
+           [](const Scorer& scorer, const py::object& X, const Dense& dense, const Filter& filter,
+              int64_t k, const std::vector<py::object>& proposals, float absent, int threads) {
              check_filter(scorer, filter);
-             require(k > 0 && k <= scorer.index().labels(), "k must be from 1 to the number of labels");
+             require(k > 0 && k <= scorer.index().labels(),
+                     "k must be from 1 to the number of labels");
              const CsrArg x(X);
              const ScorerInput input = input_of(scorer, x, dense);
              std::deque<CsrArg> held;
@@ -125,8 +129,9 @@ void bind_scorer(py::module_& module) {
                views.push_back(held.emplace_back(proposed, false).view);
                require(views.back().rows == x.view.rows, "each row needs its own proposals");
              }
-             return to_tuple(without_gil(
-                 [&] { return scorer.shortlist(input, filter, k, views, absent, runner(threads)); }));
+             return to_tuple(without_gil([&] {
+               return scorer.shortlist(input, filter, k, views, absent, runner(threads));
+             }));
            })
       .def("all", [](const Scorer& scorer, const py::object& X, const Dense& dense, int threads) {
         const CsrArg x(X);

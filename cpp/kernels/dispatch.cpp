@@ -4,9 +4,9 @@
 
 #include "kernels/kernels.hpp"
 
-#define LXC_DECLARE(name) \
-  namespace name { \
-  extern const Kernels table; \
+#define LXC_DECLARE(name)           \
+  namespace name {                  \
+  extern const Kernels table;       \
   extern const Estimator estimator; \
   }
 

@@ -26,7 +26,8 @@ Integers add_quads(Integers sums, Integers codes, Integers levels) {
 // Two products must fit in 16 bits, and the sums in the sixteen registers.
 constexpr int kMostLevel = 63, kRows = 2;
 Integers add_quads(Integers sums, Integers codes, Integers levels) {
-  return sums + Integers(_mm256_madd_epi16(_mm256_maddubs_epi16(codes, levels), _mm256_set1_epi16(1)));
+  return sums +
+         Integers(_mm256_madd_epi16(_mm256_maddubs_epi16(codes, levels), _mm256_set1_epi16(1)));
 }
 #endif
 
@@ -47,7 +48,8 @@ void estimate_rows(const CodedPanel& panel, const RoundedRow* rows, float* out, 
     for (int r = 0; r < Rows; ++r) {
       int32_t levels;
       std::memcpy(&levels, rows[r].levels + quad * kQuad, kQuad);
-      for (int b = 0; b < kBatches; ++b) sums[r][b] = add_quads(sums[r][b], codes[b], Integers(levels));
+      for (int b = 0; b < kBatches; ++b)
+        sums[r][b] = add_quads(sums[r][b], codes[b], Integers(levels));
     }
   }
   for (int b = 0; b < kBatches; ++b) {
@@ -63,7 +65,8 @@ void estimate_rows(const CodedPanel& panel, const RoundedRow* rows, float* out, 
 void estimate(const CodedPanel& panel, const RoundedRow* rows, int64_t count, float* out,
               int64_t stride) {
   int64_t row = 0;
-  for (; row + kRows <= count; row += kRows) estimate_rows<kRows>(panel, rows + row, out + row * stride, stride);
+  for (; row + kRows <= count; row += kRows)
+    estimate_rows<kRows>(panel, rows + row, out + row * stride, stride);
   for (; row < count; ++row) estimate_rows<1>(panel, rows + row, out + row * stride, stride);
 }
 

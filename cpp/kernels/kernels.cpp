@@ -119,6 +119,19 @@ void gradient(const float* weights, int64_t inputs, const float* samples, int64_
 }  // namespace
 
 extern const Kernels table;
-const Kernels table{LXC_STRING(LXC_NAME), multiply_row, multiply_rows, multiply_panels<>, add_postings, multiply_codes, decode, fold, floor_for, sift, keep, count_lower, rescore, gradient};
+const Kernels table{LXC_STRING(LXC_NAME),
+                    multiply_row,
+                    multiply_rows,
+                    multiply_panels<>,
+                    add_postings,
+                    multiply_codes,
+                    decode,
+                    fold,
+                    floor_for,
+                    sift,
+                    keep,
+                    count_lower,
+                    rescore,
+                    gradient};
 
 }  // namespace lxc::LXC_NAME

@@ -1,6 +1,6 @@
-// The vector loops of scoring and rescoring, compiled once for each instruction set and chosen at run time.
-// kernels.cpp includes this file, so it must pull in no standard containers: their inline symbols
-// merge at link time, and link order would then decide which instruction set everyone gets.
+// The vector loops of scoring and rescoring, compiled once for each instruction set and chosen at
+// run time. kernels.cpp includes this file, so it must pull in no standard containers: their inline
+// symbols merge at link time, and link order would then decide which instruction set everyone gets.
 #pragma once
 
 #include <cstdint>

@@ -53,7 +53,8 @@ template <bool Boosted>
 inline Batch keys_of(Batch sums, const Keys& keys, int64_t place) {
   const Batch score = sums + Batch::load_unaligned(keys.bounds + place);
   if constexpr (Boosted) {
-    const Batch bent = xsimd::fma(Batch(keys.steepness), score - Batch(keys.knot), Batch(keys.knot));
+    const Batch bent =
+        xsimd::fma(Batch(keys.steepness), score - Batch(keys.knot), Batch(keys.knot));
     const Batch capped = xsimd::min(xsimd::min(score, bent), Batch(0.0f));
     const Batch key = capped + Batch::load_unaligned(keys.boosts + place);
     return xsimd::select(score >= Batch(keys.least), key, Batch(-INFINITY));
@@ -125,28 +126,33 @@ int64_t sift_keys(float* sums, const Keys keys, int64_t block, int64_t end, floa
       Batch most;
       for (int b = 0; b < kBatches; ++b) {
         const Batch sum = Batch::load_unaligned(sums + at * kBlock + b * kLanes);
-        const Batch key = Boosted ? keys_of<true>(sum, keys, (block + at) * kBlock + b * kLanes) : sum;
+        const Batch key =
+            Boosted ? keys_of<true>(sum, keys, (block + at) * kBlock + b * kLanes) : sum;
         most = b == 0 ? key : xsimd::max(most, key);
       }
-      const Mask hit = Boosted ? most >= floors : (most + Batch(keys.tops[block + at]) >= floors) & (most >= least);
+      const Mask hit = Boosted ? most >= floors
+                               : (most + Batch(keys.tops[block + at]) >= floors) & (most >= least);
       hits[at] = static_cast<uint16_t>(hit.mask());
     }
     int64_t noted[kStretch], n_noted = 0;
-    for_each_gathered(blocks, [&](int64_t at) { return int64_t{hits[at] != 0}; },
-                      [&](int64_t at, int64_t hit) { noted[n_noted] = at, n_noted += hit; });
+    for_each_gathered(
+        blocks, [&](int64_t at) { return int64_t{hits[at] != 0}; },
+        [&](int64_t at, int64_t hit) { noted[n_noted] = at, n_noted += hit; });
     Mask passes[kStretch * kBatches];
     for (int64_t i = 0; i < n_noted; ++i) {
       for (int b = 0; b < kBatches; ++b) {
         const int64_t at = noted[i] * kBlock + b * kLanes;
         const Batch sum = Batch::load_unaligned(sums + at);
-        passes[i * kBatches + b] = (keys_of<Boosted>(sum, keys, block * kBlock + at) >= floors) & (sum >= least);
+        passes[i * kBatches + b] =
+            (keys_of<Boosted>(sum, keys, block * kBlock + at) >= floors) & (sum >= least);
       }
     }
     for (int64_t i = 0; i < n_noted; ++i) {
       for (int b = 0; b < kBatches; ++b) {
         const int64_t at = noted[i] * kBlock + b * kLanes, place = block * kBlock + at;
         const Batch score = keys_of<false>(Batch::load_unaligned(sums + at), keys, place);
-        count += pack(passes[i * kBatches + b], counting_from(place), score, places + count, scores + count);
+        count += pack(passes[i * kBatches + b], counting_from(place), score, places + count,
+                      scores + count);
       }
     }
     for (int64_t at = 0; at < blocks * kBlock; at += kLanes) zero.store_unaligned(sums + at);
@@ -156,13 +162,15 @@ int64_t sift_keys(float* sums, const Keys keys, int64_t block, int64_t end, floa
 
 inline int64_t sift(float* sums, const Keys& keys, int64_t block, int64_t end, float floor,
                     float least_sum, int32_t* places, float* scores) {
-  return (keys.boosts ? sift_keys<true> : sift_keys<false>)(sums, keys, block, end, floor, least_sum, places, scores);
+  return (keys.boosts ? sift_keys<true> : sift_keys<false>)(sums, keys, block, end, floor,
+                                                            least_sum, places, scores);
 }
 
 inline int64_t keep(const float* keys, int64_t count, float floor, int32_t* places, float* scores) {
   int64_t kept = 0;
   for (int64_t at = 0; at < count; at += kLanes) {
-    const Mask there = xsimd::batch_bool_cast<float>(counting_from(at) < Integers(static_cast<int32_t>(count)));
+    const Mask there =
+        xsimd::batch_bool_cast<float>(counting_from(at) < Integers(static_cast<int32_t>(count)));
     kept += pack(there & (Batch::load_unaligned(keys + at) >= Batch(floor)),
                  Integers::load_unaligned(places + at), Batch::load_unaligned(scores + at),
                  places + kept, scores + kept);

@@ -24,7 +24,7 @@ void multiply_blocks(const float* weights, int64_t stride, int64_t apart, const 
 }
 
 inline void multiply_row(const float* weights, int64_t stride, const int32_t* ids, const float* x,
-                  int64_t count, float* out) {
+                         int64_t count, float* out) {
   multiply_blocks<1>(weights, stride, 0, ids, x, count, out);
 }
 
@@ -36,7 +36,8 @@ void multiply_panels(const float* panels, int64_t blocks, int64_t features, cons
   for (; blocks >= Blocks; blocks -= Blocks, panels += Blocks * apart, out += Blocks * kBlock) {
     multiply_blocks<Blocks>(panels, kBlock, apart, ids, x, count, out);
   }
-  if constexpr (Blocks > 1) multiply_panels<Blocks - 1>(panels, blocks, features, ids, x, count, out);
+  if constexpr (Blocks > 1)
+    multiply_panels<Blocks - 1>(panels, blocks, features, ids, x, count, out);
 }
 
 #ifdef __AVX2__
@@ -51,8 +52,9 @@ inline void add_postings(const Run* runs, int64_t count, const float* palette, f
   const Batch steps = Batch::load_unaligned(own_steps);
   int64_t held = 0;
   const auto add_held = [&] {
-    for_each_gathered(held, [&](int64_t at) { return int64_t{places[at]}; },
-                      [&](int64_t at, int64_t place) { sums[place] += gains[at]; });
+    for_each_gathered(
+        held, [&](int64_t at) { return int64_t{places[at]}; },
+        [&](int64_t at, int64_t place) { sums[place] += gains[at]; });
     held = 0;
   };
   using Words = xsimd::batch<uint32_t, LXC_ARCH>;
@@ -62,14 +64,16 @@ inline void add_postings(const Run* runs, int64_t count, const float* palette, f
     for (int64_t left = runs[i].end - postings; left > 0; left -= kBlock, postings += kBlock) {
       for (int b = 0; b < kBatches; ++b) {
         const Words words = Words::load_unaligned(postings + b * kLanes);
-        const Integers codes = xsimd::bitwise_cast<int32_t>(words << (32 - kCodeBits)) >> (32 - kCodeBits);
+        const Integers codes =
+            xsimd::bitwise_cast<int32_t>(words << (32 - kCodeBits)) >> (32 - kCodeBits);
         const Words numbers = (words & Words(kPaletteMask)) >> kCodeBits;
 #ifdef __AVX512F__
         const Batch step = _mm512_permutexvar_ps(numbers, steps);
 #else
         const Batch step = _mm256_permutevar8x32_ps(steps, numbers);
 #endif
-        xsimd::bitwise_cast<int32_t>(words >> kPaletteBits).store_unaligned(places + held + b * kLanes);
+        xsimd::bitwise_cast<int32_t>(words >> kPaletteBits)
+            .store_unaligned(places + held + b * kLanes);
         (x * (step * xsimd::to_float(codes))).store_unaligned(gains + held + b * kLanes);
       }
       held += left < kBlock ? left : kBlock;
@@ -82,14 +86,17 @@ inline void add_postings(const Run* runs, int64_t count, const float* palette, f
 inline void add_postings(const Run* runs, int64_t count, const float* palette, float* sums) {
   for (int64_t i = 0; i < count; ++i) {
     const Run run = runs[i];
-    for_each_gathered<4>(run.end - run.begin, [&](int64_t at) { return run.begin[at]; },
-        [&](int64_t, uint32_t word) { sums[word >> kPaletteBits] += run.x * palette[word & kPaletteMask]; });
+    for_each_gathered<4>(
+        run.end - run.begin, [&](int64_t at) { return run.begin[at]; },
+        [&](int64_t, uint32_t word) {
+          sums[word >> kPaletteBits] += run.x * palette[word & kPaletteMask];
+        });
   }
 }
 #endif
 
 inline void multiply_rows(const float* weights, const float* x, int64_t count, float* out,
-                   int64_t out_stride) {
+                          int64_t out_stride) {
   // Twelve sums at once hide the latency of a multiply-add.
   constexpr int kRows = kBatches > 2 ? kRowGroup / 2 : kRowGroup;
   for (int first = 0; first < kRowGroup; first += kRows) {
@@ -121,8 +128,8 @@ inline Batch weights_of(const uint8_t* codes, const float* steps, int64_t featur
   return xsimd::to_float(code - Integers(kZeroCode)) * Batch::load_unaligned(steps + b * kLanes);
 }
 
-inline void multiply_codes(const uint8_t* codes, const float* steps, const int32_t* ids, const float* x,
-                    int64_t count, float* out) {
+inline void multiply_codes(const uint8_t* codes, const float* steps, const int32_t* ids,
+                           const float* x, int64_t count, float* out) {
   Batch sums[kBatches];
   for (Batch& sum : sums) sum = Batch(0.0f);
   for (int64_t i = 0; i < count; ++i) {

@@ -224,7 +224,10 @@ class LinearScorer(Frozen):
     def top(self, X: Csr, among: _core.serve.Filter, how: Ranking, n_threads: int) -> TopK:
         """Return each row's best labels."""
         return TopK.stack(
-            [self.native(n_threads).top(*band, among, how, n_threads) for band in self._bands(X, n_threads)]
+            [
+                self.native(n_threads).top(*band, among, how, n_threads)
+                for band in self._bands(X, n_threads)
+            ]
         )
 
     def shortlist(
@@ -245,7 +248,11 @@ class LinearScorer(Frozen):
             stop = start + band.shape[0]
             own = proposals if band is X else [each.band(start, stop) for each in proposals]
             found.append(
-                Csr(*self.native(n_threads).shortlist(band, routed, among, k, own, absent, n_threads))
+                Csr(
+                    *self.native(n_threads).shortlist(
+                        band, routed, among, k, own, absent, n_threads
+                    )
+                )
             )
             start = stop
         return Csr.stack(found)

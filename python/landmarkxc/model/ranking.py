@@ -184,9 +184,7 @@ class Ranker(Frozen):
             top.indices[blank] = -1
         log_odds = passages.pooled(top, offsets, len(self.table))
         whole = Rows(rows.X.take(owners))
-        best = self.scorer.top(
-            whole.X, self._trained, by_score(1), n_threads
-        )
+        best = self.scorer.top(whole.X, self._trained, by_score(1), n_threads)
         candidates = log_odds._replace(data=self.link.raw_scores(log_odds.data))
         return _Rescored(whole, candidates, best.scores[:, 0])
 
@@ -222,10 +220,17 @@ class Ranker(Frozen):
         owners = lifted.row_numbers()[kept]
         rows = np.unique(owners)
         given = top.indices[rows] >= 0
+
+        def keys_of(labels: Array, chances: Array) -> Array:
+            return np.asarray(chances * np.exp(boosts[labels] if len(boosts) else 0.0))
+
+        # The tags keep their order, in which a boost lifts no other label above a candidate.
+        keys = np.minimum.accumulate(keys_of(top.indices[rows], top.scores[rows]), axis=1)[given]
+        keys = np.concatenate([keys, keys_of(lifted.indices[kept], chances[kept])])
         owners = np.concatenate([rows[np.nonzero(given)[0]], owners])
         labels = np.concatenate([top.indices[rows][given], lifted.indices[kept]])
         chances = np.concatenate([top.scores[rows][given], chances[kept]])
-        order = np.lexsort((-chances * np.exp(boosts[labels] if len(boosts) else 0.0), owners))
+        order = np.lexsort((-keys, owners))
         _, first = np.unique((owners * len(self.table) + labels)[order], return_index=True)
         order = order[np.sort(first)]
         places = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
