@@ -9,9 +9,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from landmarkxc.errors import DataError
 from landmarkxc.estimators.base import Estimator
+from landmarkxc.evaluation.heldout import FEW_ROWS
 from landmarkxc.training.flow import train
-
-_FEWEST_ROWS = 50  # held out; on fewer, which threshold has the best F1 is mostly chance
 
 
 class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -83,7 +82,7 @@ class LandmarkClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _threshold(self) -> float:
         """Until enough rows speak for another, keep scikit-learn's rule: a raw score above 0."""
         model = self.model_
-        if model.calibrated and model.figures.held_out_rows < _FEWEST_ROWS:
+        if model.calibrated and model.figures.held_out_rows < FEW_ROWS:
             return model.link.reported(0.0)
         return super()._threshold()
 

@@ -18,6 +18,8 @@ from landmarkxc.model import Model, TopK
 from landmarkxc.model.figures import Figures
 from landmarkxc.model.ranking import Cut, Ranker
 
+FEW_ROWS = 50
+"""On fewer, the best threshold and any bend in the link are mostly chance."""
 _KS = np.array(metrics.CUTOFFS)
 _PRECISIONS = np.arange(101) / 100
 _FEWEST_TAGS = 20  # behind the highest threshold on the precision curve
@@ -35,8 +37,16 @@ class HeldOut:
     """
 
     def __init__(
-        self, folds: Sequence[Rows], Y: csr_array, counts: Array, n_rows: int, n_threads: int
+        self,
+        folds: Sequence[Rows],
+        Y: csr_array,
+        counts: Array,
+        n_rows: int,
+        n_threads: int,
+        row_weights: Array | None = None,
     ) -> None:
+        self.row_weights = row_weights
+        """What each row counts for when it teaches a rescorer. Figures go by rows."""
         self.folds, self.Y, self.n_threads = folds, Y.sorted_indices(), n_threads
         self.size: int = Y.shape[0]
         self._counts = np.pad(counts, (0, max(0, Y.shape[1] - len(counts))))

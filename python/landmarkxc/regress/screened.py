@@ -14,6 +14,8 @@ from landmarkxc._util.sparse import NOTHING, Array, Csr, transposed
 from landmarkxc.contracts import Context, Linear
 from landmarkxc.errors import SettingError
 
+_MOST_SLOWNESS = 4
+
 
 @dataclass(frozen=True)
 class Screened:
@@ -59,12 +61,20 @@ class Screened:
             self.l1,
             self.negatives,
             self.depth,
-            self.epochs,
+            self.epochs * _slowness(context.sample_weight),
             context.seed,
             context.n_threads,
             context.progress,
         )
         return Linear(transposed(Csr(*by_label), context.n_threads), intercepts)
+
+
+def _slowness(weights: Array | None) -> int:
+    """A heavy row has a higher cost, and so the solver needs more passes to settle."""
+    if weights is None:
+        return 1
+    typical = np.square(weights, dtype=float).sum() / weights.sum(dtype=float)
+    return int(np.clip(round(typical), 1, _MOST_SLOWNESS))
 
 
 def _positives(Y: csr_array, context: Context) -> Csr:

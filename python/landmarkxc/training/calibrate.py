@@ -10,7 +10,7 @@ import numpy as np
 from landmarkxc import _core
 from landmarkxc._util.linalg import spans
 from landmarkxc._util.sparse import Array
-from landmarkxc.evaluation.heldout import HeldOut
+from landmarkxc.evaluation.heldout import FEW_ROWS, HeldOut
 from landmarkxc.features.intake import Rows
 from landmarkxc.model.added import AddedNames
 from landmarkxc.model.linear import TopK
@@ -138,7 +138,8 @@ def fit_level(top: TopK, held: HeldOut) -> Level:
     for knot in np.quantile(scores, _KNOTS).tolist() if len(scores) else ():
         features = np.column_stack([scores, np.ones_like(scores), np.minimum(scores - knot, 0)])
         fitted = _core.train.logistic(features, hits, prior, stiffness, held.n_threads)
-        if fitted[2] < 0:  # the scorer's bounds need a bend that never raises a score
+        # The scorer's bounds need a bend that never raises a score.
+        if fitted[2] < 0 or held.size < FEW_ROWS:
             line = features[:, :2], hits, prior[:2], stiffness[:2], held.n_threads
             fitted = np.pad(_core.train.logistic(*line), (0, 1))
         loss = np.logaddexp(0, np.where(hits, -1, 1) * (features * fitted).sum(axis=1)).sum()

@@ -195,7 +195,8 @@ def _held_out(corpus: Corpus, evidence: Evidence, seed: int, n_threads: int) -> 
         corpus.ranked_rows(own, evidence.names(fold), n_threads)
         for own, fold in zip(chosen, kept, strict=True)
     ]
-    held = HeldOut(ranked, Y, counts, corpus.n_rows - len(chosen[0]), n_threads)
+    weights = None if corpus.weights is None else corpus.weights[rows]
+    held = HeldOut(ranked, Y, counts, corpus.n_rows - len(chosen[0]), n_threads, weights)
     return _Trials(kept, held, groups[rows])
 
 

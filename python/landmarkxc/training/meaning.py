@@ -35,7 +35,7 @@ _BAND_ROWS = 16_384
 # A text is strange below this share of the usual familiarity of training texts.
 # Another language can reach two thirds of it, through names, loan words and pieces of words.
 _STRANGE_BELOW, _LEAST_FAMILIARITY = 0.9, 0.01
-# The share of held-out rows that are copied, how much of each, and the most words that a copy keeps.
+# The share of held-out rows that are copied, how much of each, and the most words left as is.
 _STRANGE_SHARE, _STRANGE_LETTERS, _MOST_SHARED = 0.5, 4000, 0.6
 _OTHER_LETTERS = str.maketrans(string.ascii_lowercase, "ehtgoxkpiczrmluvjnwbafdsqy")
 
@@ -118,7 +118,11 @@ class Meaning:
             start += len(rows)
         copied, table = np.concatenate(chosen), rankers[0].table
         Y = vstack([held.Y, held.Y[copied]], format="csr")
-        both = HeldOut([*held.folds, *folds], Y, table.counts, table.n_rows, held.n_threads)
+        weights = held.row_weights
+        weights = None if weights is None else np.append(weights, weights[copied])
+        both = HeldOut(
+            [*held.folds, *folds], Y, table.counts, table.n_rows, held.n_threads, weights
+        )
         return [*rankers, *rankers], both, np.append(groups, groups[copied])
 
 

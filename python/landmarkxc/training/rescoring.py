@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,8 @@ from landmarkxc.features.intake import Rows
 from landmarkxc.model.linear import TopK
 from landmarkxc.model.network import Network
 from landmarkxc.model.ranking import Ranker
-from landmarkxc.model.second_stage import SecondStage, prior_weights
-from landmarkxc.model.sources import Context, Landmarks, Shortlist
+from landmarkxc.model.second_stage import prior_weights
+from landmarkxc.model.sources import Context, Landmarks
 
 # Most candidates are plainly wrong. Past this many samples such a one is kept with the first
 # chance, plus the second times its probability under the prior, and weighted to make up for it.
@@ -26,7 +27,7 @@ _BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 256, 8, 250, 2000, 0.01
 _LINEAR_PENALTY, _UNIT_PENALTY = 10.0, 6.0
 _LEAST_SPREAD = 0.3  # so that a number which hardly varied in training cannot dominate later
 # Made-up rows on other subjects: as a share of the real ones and within limits, and the most that
-# they keep of a real row's differences in score.
+# they keep of a real row's features.
 _OFF_TOPIC_SHARE, _OFF_TOPIC_ROWS, _OFF_TOPIC_SIGNAL = 0.05, (10, 150), 0.3
 _CLEAR_GAIN = 1.0  # standard errors
 _ENOUGH_ROWS = 700  # with which two halves teach nearly as well as all; fewer are cut in four
@@ -64,7 +65,7 @@ class Candidates:
         self._n_pieces = 2 if held.size >= _ENOUGH_ROWS else 4
         self._pieces = (np.unique(groups, return_inverse=True)[1] % self._n_pieces)[self._rows]
         random = np.random.default_rng(seed)
-        self._draw(random, _off_topic(self._stage, shortlist, held.size, random))
+        self._draw(random, _off_topic(rankers[0], held.folds[0], held.size, random))
 
     def choose(self, required: Collection[str]) -> tuple[list[str], Array] | None:
         """Return the sources that show a gain, with each row's `gains` from them, or else None."""
@@ -118,7 +119,10 @@ class Candidates:
         squares = np.einsum("ij,ij->i", numbers, numbers) / np.float32(max(len(drawn), 1))
         self._spreads = np.sqrt(squares).clip(min=_LEAST_SPREAD)
         numbers /= self._spreads[:, None]
-        self._numbers, self._weights = numbers, 1 / mixed(chances, 1.0)
+        weights = 1 / chances
+        if (by_row := self._held.row_weights) is not None:
+            weights *= (by_row / by_row.mean())[self._rows]
+        self._numbers, self._weights = numbers, mixed(weights, 1.0)
 
     def _cross_fit(
         self, variants: list[list[str]], on_all: bool = False
@@ -188,29 +192,29 @@ class Candidates:
         return self._held.worth(top, _core.hits(self._held.Y, top))
 
 
-def _off_topic(
-    stage: SecondStage, shortlist: Shortlist, n_held: int, random: np.random.Generator
-) -> Array:
+def _off_topic(ranker: Ranker, rows: Rows, n_held: int, random: np.random.Generator) -> Array:
     """Return the evidence of made-up rows in which the linear scorer finds next to nothing.
 
     Every held-out row has labels, so a rescorer would learn to promote a row's best however poor
     they are. Texts on other subjects are met in service, and should keep their linear scores.
     """
-    rows, candidates, leading = shortlist
-    chosen = random.integers(
-        len(rows), size=int(np.clip(_OFF_TOPIC_SHARE * n_held, *_OFF_TOPIC_ROWS))
+    stage = ranker.second_stage
+    assert stage is not None
+    count = int(np.clip(_OFF_TOPIC_SHARE * n_held, *_OFF_TOPIC_ROWS))
+    chosen = random.integers(len(rows), size=count)
+    X = rows.X.take(chosen)
+    kept = random.uniform(0, _OFF_TOPIC_SIGNAL, count).astype(np.float32).repeat(X.lengths())
+    lengths = None if rows.lengths is None else rows.lengths[random.permutation(chosen)]
+    faint = Rows(X._replace(data=X.data * kept), lengths)
+    # These read nothing but the linear scores.
+    heard = [source for source in stage.sources if isinstance(source, Context | Landmarks)]
+    shortlist = replace(ranker, second_stage=replace(stage, sources=tuple(heard))).shortlist(
+        faint, 1
     )
-    lists = candidates.take(chosen)
-    lists = lists.where(np.arange(len(lists.data)) - lists.indptr[lists.row_numbers()] < leading)
-    last = lists.data[lists.indptr[1:] - 1].repeat(lists.lengths())
-    kept = random.uniform(0, _OFF_TOPIC_SIGNAL, len(chosen)).repeat(lists.lengths())
-    flat = lists._replace(data=(last + kept * (lists.data - last)).astype(np.float32))
-    others = random.permutation(chosen)
-    made_up = Rows(rows.X.take(others), None if rows.lengths is None else rows.lengths[others])
-    planes = np.zeros((stage.spans[-1].stop, len(flat.data)), np.float32)
+    planes = np.zeros((stage.spans[-1].stop, len(shortlist.candidates.data)), np.float32)
     for source, span in zip(stage.sources, stage.spans, strict=True):
-        if isinstance(source, Context | Landmarks):  # which read nothing but the linear scores
-            source.describe(Shortlist(made_up, flat, leading), planes[span], 1)
+        if source in heard:
+            source.describe(shortlist, planes[span], 1)
     return planes
 
 
