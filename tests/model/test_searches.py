@@ -120,4 +120,6 @@ def test_a_budget_gives_the_same_tags_for_any_k_and_threshold(many):
         assert np.array_equal(scorer.top(X, every, by_score(k), 2).indices, longest.indices[:, :k])
     for threshold in longest.scores[0, [9, 60]]:
         top = scorer.top(X, every, (400, None, threshold, NOTHING, 0), 1)
-        assert np.array_equal(top.indices, np.where(longest.scores >= threshold, longest.indices, -1))
+        assert np.array_equal(
+            top.indices, np.where(longest.scores >= threshold, longest.indices, -1)
+        )
