@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -23,12 +24,23 @@ from landmarkxc.demo import generate
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(<!-- not run -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+OPTION = re.compile(r"--[\w-]+")
 OUTSIDE = re.compile(r"\b(pip|uv|git|pytest|dask) |--scheduler|\.ci/|benchmarks/")
 
 
 def examples(page):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
     return [(kind, code) for skip, kind, code in blocks if kind in ("python", "sh") and not skip]
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """Return the anchors that GitHub gives a page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def write_files():
@@ -72,13 +84,35 @@ def test_examples_run(page, tmp_path, monkeypatch):
             run_shell(code)
 
 
+def test_the_subject_guide_suggests_its_untrained_concept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (_, collection), (_, training), *_ = examples(ROOT / "docs" / "subject-indexing.md")
+    exec(collection, {})
+    run_shell(training)
+    [[(label, score)]] = lx.load("subjects.lxc").tag(["the scanner will not start"], k=1)
+    assert label == "http://example.org/scanner"
+    assert score > 0.5
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_documented(command, capsys):
     main([command, "--help"])
     usage = capsys.readouterr().out.partition("\n\n")[0]
-    page = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
-    assert f"## {command}\n" in page
-    assert set(re.findall(r"--[\w-]+", usage)) <= set(re.findall(r"--[\w-]+", page))
+    pages = prose(ROOT / "docs" / "cli.md") + prose(ROOT / "docs" / "options.md")
+    assert f"## {command}\n" in pages
+    assert set(OPTION.findall(usage)) <= set(OPTION.findall(pages))
+
+
+def test_every_setting_is_documented():
+    page = prose(ROOT / "docs" / "options.md")
+    assert set(lx.Tagger().get_params()) <= set(re.findall(r"`(\w+)`", page))
+
+
+def test_no_option_is_tabled_twice():
+    cells = re.findall(r"^\| (`-[^|]*)", "".join(map(prose, PAGES)), re.MULTILINE)
+    counts = Counter(option for cell in cells for option in OPTION.findall(cell))
+    assert counts
+    assert [option for option, count in counts.items() if count > 1] == []
 
 
 def test_every_public_name_exists_and_is_documented():
@@ -87,8 +121,12 @@ def test_every_public_name_exists_and_is_documented():
     assert set(lx.__all__) <= set(re.findall(r"\w+", page))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    broken = []
+    for link in re.findall(r"\]\((?!\w+:)([^)]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
