@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <memory>
+#include <numeric>
 
 namespace lxc {
 namespace {
@@ -81,6 +82,20 @@ class SampledUse final : public WordUse {
   TermTable<int32_t> counts_;
   size_t size_;
 };
+
+// A radix sort. A comparison sort would take as long as making the row did.
+template <class Entry>
+void sort_by_id(std::vector<Entry>& entries, int64_t width, std::vector<Entry>& spare) {
+  constexpr int kDigit = 7;
+  spare.resize(entries.size());
+  for (int shift = 0; width >> shift > 0; shift += kDigit, entries.swap(spare)) {
+    std::array<int32_t, 1 << kDigit> next{};
+    const auto digit = [&](const Entry& entry) { return (entry.id >> shift) % next.size(); };
+    for (const Entry& entry : entries) ++next[digit(entry)];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0);
+    for (const Entry& entry : entries) spare[next[digit(entry)]++] = entry;
+  }
+}
 
 }  // namespace
 
@@ -235,7 +250,7 @@ void Featuriser::add_row(std::span<const Term> terms, bool sorted, Workspace& wo
   row.resize(n_kept);
   Csr& rows = out.rows;
   if (any_known && squares > 0) {
-    if (sorted) std::sort(row.begin(), row.end(), [](auto& a, auto& b) { return a.id < b.id; });
+    if (sorted) sort_by_id(row, width_, work.spare);
     const auto factor = static_cast<float>(1 / std::sqrt(squares));
     const size_t start = rows.indices.size();
     rows.indices.resize(start + n_kept);

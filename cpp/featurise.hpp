@@ -59,7 +59,7 @@ class Featuriser final : public WordUse {
 
     Tokeniser tokeniser;
     Bag bag;
-    std::vector<Feature> row;
+    std::vector<Feature> row, spare;
   };
 
   // `terms` as in Vocabulary, with one idf each. Other terms have `unknown_idf`, and still count

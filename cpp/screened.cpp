@@ -1,6 +1,6 @@
 // With the intercept held below -1, a negative row costs nothing unless it resembles the
 // positives. So each label searches the heads of its features' columns for such rows, and solves
-// the small problem that they make. The work for a label does not grow with the number of rows.
+// the small problem that they make. The work for a label grows far slower than the data does.
 // Labels so frequent that searching would not pay read every row, sixteen labels at a time.
 #include "screened.hpp"
 
@@ -25,14 +25,22 @@ constexpr float kIntercept = -1.25f, kReach = -1 - kIntercept;
 
 // A search that finds under this share of what it wants is the last.
 constexpr double kNearlyFull = 0.9;
-constexpr int kMostSearches = 6;
+constexpr int kMostSearches = 7;
 // The first search has only a guess at the weights, so it does this share of the work of the
 // others.
 constexpr double kFirstSearch = 0.4;
 // With so few positives the guess is good, and one whole search is enough.
 constexpr int64_t kSearchOnce = 2;
 // More positives need less depth for each: it falls as this power of their number.
-constexpr double kDepthDecay = 0.2;
+// From kDeepEnough it also falls as their root.
+constexpr double kDepthDecay = 0.2, kDeepEnough = 256;
+// Likewise the negatives for each positive fall, from kManyPositives on.
+constexpr double kNegativesDecay = 0.15, kManyPositives = 64;
+
+// Beyond this many entries of X, many more rows resemble a label's own than a search would reach.
+// The depth's power then rises with the logarithm of the excess, and the negatives as a power of
+// it.
+constexpr double kVast = 1e7, kDepthGrowth = 0.15, kNegativesGrowth = 0.3;
 
 // Fewer positives cannot show that a feature is missing from them.
 constexpr int64_t kFewestToContrast = 12;
@@ -56,6 +64,13 @@ constexpr double kCommonEpochs = 3, kFrequentEpochs = 1.5;
 // then grow with their length, up to a limit, and the features' values as a power of that.
 constexpr double kLongRow = 600, kMostBreadth = 8, kLongGain = 0.3;
 
+// The squared worth that a weight needs grows as this power of the label's rows. It falls where
+// those are longer than ordinary, as each of their many features then adds little.
+constexpr double kWorthDecay = 0.2, kOrdinaryRow = 100;
+// Every row with a feature reads all its weights, so on one row in kToll that need is doubled.
+// Small data gives quick models anyway, so shares are taken as if it had kFewRows more.
+constexpr double kToll = 100, kFewRows = 10000;
+
 bool is_common(int64_t n, int64_t rows) { return kCommon * n >= rows; }
 
 bool is_frequent(int64_t n, const CsrView& X) {
@@ -73,6 +88,7 @@ class LabelSolver {
         X_(examples.X),
         columns_(columns.entries.view()),
         settings_(settings),
+        vastness_(std::max(1.0, static_cast<double>(X_.nnz()) / kVast)),
         support_(examples, columns),
         search_(columns_),
         lanes_(examples),
@@ -143,7 +159,8 @@ class LabelSolver {
       squares += length * length;
     }
     // The mean is weighted by length, so that a label's name among its documents hardly counts.
-    breadth_ = std::clamp(squares / entries / kLongRow, 1.0, kMostBreadth);
+    row_length_ = squares / entries;
+    breadth_ = std::clamp(row_length_ / kLongRow, 1.0, kMostBreadth);
     const auto gain = static_cast<float>(std::pow(breadth_, kLongGain));
     const auto n = std::ssize(positives);
     const double quota = settings_.support * (0.5 + std::sqrt(n)) * breadth_;
@@ -157,27 +174,35 @@ class LabelSolver {
       return;
     }
     support_.screen(positives, quota, gain);
-    search_.run(support_.features, first_effort(n) * depth(n), positives);
     const double sample = std::min<double>(n, kContrastRows * std::sqrt(n));
-    support_.contrast(n >= kFewestToContrast ? search_.best(sample, 0) : Rows(), quota / 2,
+    const double most = std::max(sample, first_effort(n) * negatives(n));
+    search_.run(support_.features, first_effort(n) * depth(n), positives, most, 0);
+    support_.contrast(n >= kFewestToContrast ? search_.best(sample) : Rows(), quota / 2,
                       kContrastErrors);
   }
 
   static double first_effort(int64_t n) { return n <= kSearchOnce ? 1 : kFirstSearch; }
 
+  double negatives(int64_t n) const {
+    return 1 + settings_.negatives * (5 + n * std::pow(vastness_, kNegativesGrowth)) *
+                   std::pow(1 + n / kManyPositives, -kNegativesDecay);
+  }
+
   double depth(int64_t n) const {
-    return 1 + settings_.depth * (6 + n) * std::pow(1 + n / 8.0, -kDepthDecay) * breadth_;
+    const double power = kDepthGrowth * std::log(vastness_) - kDepthDecay;
+    const double decay = std::sqrt(1 + n / (kDeepEnough * vastness_ * vastness_));
+    return 1 + settings_.depth * (6 + n) * std::pow(1 + n / 8.0, power) / decay * breadth_;
   }
 
   // Searches again for as long as a search comes back nearly full.
   void fit_on_hard_rows(Rows positives) {
     const auto n = std::ssize(positives);
-    const double wanted = 1 + settings_.negatives * (5 + n);
+    const double wanted = negatives(n);
     const auto seed = static_cast<uint32_t>(settings_.seed * 2654435761u + positives[0] + 1);
     problem_.start(std::ssize(support_.features), settings_.l1, seed);
     add_rows(positives, 1, positive_cost(positives));
     taken_.assign(positives.begin(), positives.end());
-    Rows found = search_.best(first_effort(n) * wanted, 0);
+    Rows found = search_.best(first_effort(n) * wanted);
     for (int search = 1;; ++search) {
       add_rows(found, -1, settings_.cost);
       const bool found_few = search > 1 && found.size() < kNearlyFull * wanted;
@@ -188,10 +213,26 @@ class LabelSolver {
         support_.features[slot].pull = problem_.weight(slot);
       }
       taken_.insert(taken_.end(), found.begin(), found.end());
-      search_.run(support_.features, depth(n), taken_);
-      found = search_.best(wanted, kReach);
+      search_.run(support_.features, depth(n), taken_, wanted, kReach);
+      found = search_.best(wanted);
     }
-    problem_.solve(2 * settings_.epochs);
+    problem_.solve(settings_.epochs);
+    drop_slight_weights(positives);
+    problem_.solve(settings_.epochs);  // in which the other weights make up for those
+  }
+
+  // A weight is worth its size times the root of its feature's sum over the positives.
+  void drop_slight_weights(Rows positives) {
+    const auto least = static_cast<float>(settings_.cutoff * settings_.cutoff *
+                                          std::pow(examples_.weight_of(positives), kWorthDecay) *
+                                          std::min(1.0, kOrdinaryRow / row_length_));
+    const auto toll = static_cast<float>(kToll / (X_.rows + kFewRows));
+    for (size_t slot = 0; slot < support_.features.size(); ++slot) {
+      const Feature& feature = support_.features[slot];
+      const float weight = problem_.weight(slot) * feature.scale;
+      const auto rows = static_cast<float>(columns_.length(feature.id));
+      if (weight * weight * feature.mass < least * (1 + toll * rows)) problem_.drop(slot);
+    }
   }
 
   // Copies the rows' entries on the support into the small problem, by the shorter way.
@@ -245,8 +286,10 @@ class LabelSolver {
   const Examples& examples_;
   const CsrView X_, columns_;
   const ScreenedSettings& settings_;
+  const double vastness_;  // above 1 for vast data
 
   Support support_;
+  double row_length_ = 0;
   double breadth_ = 1;  // above 1 where the label's rows are long
   Search search_;
   SmallProblem problem_;

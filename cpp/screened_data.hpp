@@ -37,15 +37,15 @@ struct Examples {
   template <class Visit>
   void for_each_row(Rows rows, const Visit& visit) const {
     const auto n = std::ssize(rows);
-    for (int64_t i = -8; i < n; ++i) {
-      if (i + 8 < n) prefetch(X.indptr + rows[i + 8]);
-      if (i + 3 >= 0 && i + 3 < n) {
-        const int64_t begin = X.begin(rows[i + 3]);
-        for (int64_t at = begin, end = std::min(X.end(rows[i + 3]), begin + 192); at < end;
-             at += 16) {
-          prefetch(X.indices + at);
-          prefetch(X.data + at);
-        }
+    const int64_t ahead = X.nnz() < 32 * X.rows ? 10 : 3;  // short rows pass sooner
+    for (int64_t i = -3 * ahead; i < n; ++i) {
+      if (i + 3 * ahead < n) prefetch(X.indptr + rows[i + 3 * ahead]);
+      if (i + ahead >= 0 && i + ahead < n) {
+        const int64_t begin = X.begin(rows[i + ahead]);
+        const int64_t end = std::min(X.end(rows[i + ahead]), begin + 192);
+        for (int64_t at = begin; at < end; at += 16)
+          prefetch(X.indices + at), prefetch(X.data + at);
+        prefetch(X.indices + end), prefetch(X.data + end);
       }
       if (i < 0) continue;
       const int64_t begin = X.begin(rows[i]);
@@ -78,7 +78,8 @@ struct Columns {
         const int64_t count = entries.indptr[feature + 1] - entries.indptr[feature];
         double sum = 0, mass = 0;
         for (int64_t i = 0; i < count; ++i) {
-          const float value = values[i] * (weights.empty() ? 1 : weights[rows[i]]);
+          const float weight = weights.empty() ? 1 : weights[rows[i]], value = values[i] * weight;
+          if (weight == 0) values[i] = 0;  // so that no search finds the row
           sum += value;
           mass += std::abs(value);
         }

@@ -59,7 +59,7 @@ class LaneProblem {
       terms.negative.softness.at[lane] = static_cast<float>(0.5 / cost);
       terms.positive.softness.at[lane] = 0.5f / label.positive_cost;
     }
-    std::minstd_rand random(static_cast<uint32_t>(seed * 2654435761u + 1));
+    Random random(seed);
     const int epochs = std::ranges::max_element(labels, {}, &Label::epochs)->epochs;
     for (int epoch = 0; epoch < epochs; ++epoch) {
       for (size_t lane = 0; lane < labels.size(); ++lane)
@@ -143,6 +143,7 @@ class LaneProblem {
     rows_.clear();
     int64_t used = 0;
     for (int32_t row = 0; row < X.rows; ++row) {
+      if (examples_.weight(row) == 0) continue;
       const int64_t begin = used, room = used + X.length(row) + 2;
       if (std::ssize(entries_) < room) entries_.resize(room + room / 4);
       Entry* next = entries_.data() + used;

@@ -10,13 +10,19 @@
 #include <utility>
 #include <vector>
 
+#include "prefetch.hpp"
+
 namespace lxc {
+
+// Knuth's generator. It needs no division, and its upper half is good enough to order rows.
+using Random =
+    std::linear_congruential_engine<uint64_t, 6364136223846793005, 1442695040888963407, 0>;
 
 // Unlike std::shuffle, it gives the same order with every standard library.
 template <class Item>
-void shuffle(std::vector<Item>& items, std::minstd_rand& random) {
+void shuffle(std::vector<Item>& items, Random& random) {
   for (size_t i = items.size(); i > 1; --i)
-    std::swap(items[i - 1], items[(uint64_t{random()} * i) >> 31]);
+    std::swap(items[i - 1], items[((random() >> 32) * i) >> 32]);
 }
 
 // Minimises |w|^2 / 2 + l1 * sum(w) + sum over rows of cost * max(0, margin - row . w)^2, with
@@ -37,6 +43,9 @@ class SmallProblem {
   }
 
   float weight(size_t slot) const { return std::max(shifted_[slot], 0.0f); }
+
+  // Holds a weight at zero from now on.
+  void drop(size_t slot) { shifted_[slot] = -1e30f; }
 
   // Returns where to write up to `most` entries of the next row.
   Entry* open_row(int64_t most) {
@@ -68,9 +77,14 @@ class SmallProblem {
     float* shifted = shifted_.data();
     for (int epoch = 0; epoch < epochs; ++epoch) {
       shuffle(active_, random_);
-      size_t kept = 0;
-      for (const int32_t index : active_) {
-        Row& row = rows_[index];
+      const size_t count = active_.size();
+      for (size_t turn = 0; turn < count; ++turn) {
+        if (turn + 2 * kRowsAhead < count) {
+          prefetch(&rows_[active_[turn + 2 * kRowsAhead]]);
+          const Entry* ahead = entries_.data() + rows_[active_[turn + kRowsAhead]].begin;
+          prefetch(ahead), prefetch(ahead + 2 * kLanes - 1);
+        }
+        Row& row = rows_[active_[turn]];
         const Entry *first = entries_.data() + row.begin, *last = first + row.count;
         std::array<float, kLanes> products{};
         for (const Entry* entry = first; entry != last; entry += kLanes) {
@@ -90,10 +104,11 @@ class SmallProblem {
             }
           }
         }
-        // A row outside the margin once the weights have formed sits out the later epochs.
-        active_[kept] = index;
-        kept += (epoch == 0) | (row.alpha > 0);
       }
+      if (epoch == 0 || epoch + 1 == epochs) continue;
+      // A row outside the margin once the weights have formed sits out the later epochs.
+      size_t kept = 0;
+      for (const int32_t index : active_) active_[kept] = index, kept += rows_[index].alpha > 0;
       active_.resize(kept);
     }
   }
@@ -101,6 +116,7 @@ class SmallProblem {
  private:
   // Rows are padded to a multiple of this, so that loops over them branch less.
   static constexpr int kLanes = 4;
+  static constexpr size_t kRowsAhead = 6;  // whose memory is asked for before their turn
 
   struct Row {
     int64_t begin;
@@ -110,7 +126,7 @@ class SmallProblem {
   };
 
   int32_t slots_ = 0;
-  std::minstd_rand random_;
+  Random random_;
   std::vector<Row> rows_;
   std::vector<int32_t> active_;
   std::vector<Entry> entries_;

@@ -13,9 +13,10 @@ namespace lxc {
 
 struct Feature {
   int32_t id;
-  float scale;          // on its values; the sign is the one that its weight must have
-  float pull;           // its weight in the search for negatives
-  int32_t before = -1;  // the slot of the feature before it in its bucket
+  float scale;            // on its values; the sign is the one that its weight must have
+  float pull;             // its weight in the search for negatives
+  float mass = INFINITY;  // its sum over the positives, unless it counts against the label
+  int32_t before = -1;    // the slot of the feature before it in its bucket
 };
 
 // One label's features at a time. A feature's place among them is its slot.
@@ -52,7 +53,8 @@ class Support {
       const float stretch = std::sqrt(tally.discount * std::sqrt(std::sqrt(excess)));
       plain += excess * excess;
       stretched += excess * excess * stretch * stretch;
-      keep({tallied_[i], std::copysign(stretch, tally.sum), scores_[i] * tally.discount});
+      keep({tallied_[i], std::copysign(stretch, tally.sum), scores_[i] * tally.discount,
+            std::abs(tally.sum)});
     });
     const float factor = gain_ * static_cast<float>(std::sqrt(plain / stretched));
     for (Feature& feature : features) feature.scale *= factor;

@@ -8,13 +8,13 @@ namespace lxc::bindings {
 void bind_train(py::module_ module) {
   module.def("screened", [](const py::object& X, const py::object& positives,
                             const Array<float>& row_weights, double support, double cost, double l1,
-                            double negatives, double depth, int epochs, uint64_t seed, int threads,
-                            const py::object& progress) {
+                            double cutoff, double negatives, double depth, int epochs,
+                            uint64_t seed, int threads, const py::object& progress) {
     const CsrArg x(X), y(positives);
     require(y.view.cols == x.view.rows, "X and Y differ in their number of rows");
     require(row_weights.size() == 0 || row_weights.size() == x.view.rows,
             "sample_weight needs one entry for each row");
-    const ScreenedSettings settings{support, cost, l1, negatives, depth, epochs, seed};
+    const ScreenedSettings settings{support, cost, l1, cutoff, negatives, depth, epochs, seed};
     ScreenedFit fit = without_gil([&] {
       return fit_screened(x.view, y.view, span_of(row_weights), settings,
                           runner(threads, progress));

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, runtime_checkable
 
 from landmarkxc._util.sparse import Array
 
@@ -26,7 +26,7 @@ class Context:
     n_threads: int = 1
     seed: int = 0
     sample_weight: Array | None = None
-    """One positive float32 for each row, or None for all ones."""
+    """One positive float32 for each row, or None for all ones. `Skipping` also gets zeros."""
     progress: Callable[[float], None] | None = None
     """Takes the finished share of the work, from 0 to 1."""
     by_others: bool = False
@@ -108,6 +108,13 @@ class Separable(Regressor, Protocol):
 
     def label_costs(self, counts: Array, /) -> Array:
         """Estimate each label's share of the work from its number of positive rows."""
+
+
+@runtime_checkable
+class Skipping(Protocol):
+    """A regressor that leaves out rows of weight 0, so that a trial fit needs no copy of X."""
+
+    skips_weightless_rows: ClassVar[Literal[True]]
 
 
 @runtime_checkable

@@ -9,7 +9,7 @@ from landmarkxc import _core
 from landmarkxc.regress.screened import Screened
 
 
-def twin(X, y, settings, allowed=True, gain=1):
+def twin(X, y, settings, allowed=True, gain=1, kept=None):
     """One label, slowly: screen, stretch, then minimise over every row with a general solver."""
     n = y.sum()
     discount = (1 + X.sum(axis=0)) ** -0.25
@@ -25,7 +25,7 @@ def twin(X, y, settings, allowed=True, gain=1):
         value = w @ w / 2 + settings.l1 * w.sum() + costs @ slack**2
         return value, w + settings.l1 - 2 * A.T @ (costs * slack * signs)
 
-    bounds = [(0, None)] * len(support)
+    bounds = [(0, None if kept is None or kept[feature] else 0) for feature in support]
     best = optimize.minimize(objective, np.zeros(len(support)), jac=True, bounds=bounds, tol=1e-12)
     weights = np.zeros(X.shape[1])
     weights[support] = best.x * stretch / 2
@@ -45,14 +45,29 @@ def rare(Y):
 
 def test_an_unhurried_fit_reaches_the_optimum_and_the_default_comes_close(data):
     X, Y = data
-    exact = Screened(support=1000, negatives=1000, depth=1000, epochs=200)
+    exact = Screened(support=1000, negatives=1000, depth=1000, epochs=200, cutoff=0)
     unhurried = exact.fit(X, Y, lx.Context()).weights.toarray()
-    hurried = Screened(support=1000).fit(X, Y, lx.Context()).weights.toarray()
+    hurried = Screened(support=1000, cutoff=0).fit(X, Y, lx.Context()).weights.toarray()
     for label in rare(Y)[[0, 3, -1]]:
         wanted = twin(X.toarray().astype(float), Y.toarray()[:, label] > 0, exact)
         assert wanted.max() > 0.1
         assert np.linalg.norm(unhurried[:, label] - wanted) < 0.03 * np.linalg.norm(wanted)
         assert np.linalg.norm(hurried[:, label] - wanted) < 0.15 * np.linalg.norm(wanted)
+
+
+def test_the_weights_that_outlast_the_cutoff_are_the_optimum_without_the_rest(data):
+    X, Y = data
+    exact = {"support": 1000, "negatives": 1000, "depth": 1000, "epochs": 200}
+    every, kept = (
+        Screened(**exact, cutoff=cutoff).fit(X, Y, lx.Context()).weights.toarray()
+        for cutoff in (0, 0.1)
+    )
+    for label in rare(Y)[[0, 3, -1]]:
+        stay, went = kept[:, label] != 0, (every[:, label] != 0) & (kept[:, label] == 0)
+        assert 0 < every[went, label].mean() < every[stay, label].mean() / 2
+        y = Y.toarray()[:, label] > 0
+        wanted = twin(X.toarray().astype(float), y, Screened(**exact), kept=stay)
+        assert np.linalg.norm(kept[:, label] - wanted) < 0.03 * np.linalg.norm(wanted)
 
 
 def test_a_label_fitted_on_every_row_reaches_the_optimum_on_its_features(data):
@@ -126,13 +141,13 @@ def test_long_rows_get_a_wider_support_and_fit_the_same_by_row_or_by_column():
     X = sparse.csr_array(normalize(X))
     y = np.arange(200) < 5
     Y = sparse.csr_array(y[:, None], dtype="f")
-    kept = Screened(l1=0).fit(X, Y, lx.Context()).weights.nnz
+    kept = Screened(l1=0, cutoff=0).fit(X, Y, lx.Context()).weights.nnz
     assert kept == pytest.approx(2 * Screened().support * (0.5 + 5**0.5), rel=0.1)
 
     # Short columns are read in place of the rows, until the support is so wide as to cost more.
     breadth = np.average(lengths := np.diff(X.indptr)[y], weights=lengths) / 600
     for support in (20, 5000):
-        exact = Screened(support=support, l1=0.01, negatives=1000, depth=1000, epochs=200)
+        exact = Screened(support=support, l1=0.01, cutoff=0, negatives=1000, depth=1000, epochs=200)
         found = exact.fit(X, Y, lx.Context()).weights.toarray()[:, 0]
         wanted = twin(X.toarray().astype(float), y, exact, found != 0, breadth**0.3)
         assert np.linalg.norm(found - wanted) < 0.03 * np.linalg.norm(wanted)
@@ -142,3 +157,17 @@ def test_long_rows_get_a_wider_support_and_fit_the_same_by_row_or_by_column():
 def test_a_bad_setting_is_named(options):
     with pytest.raises(lx.SettingError, match=next(iter(options))):
         Screened(**options)
+
+
+def test_rows_of_no_weight_teach_nothing(data):
+    X, Y = data
+    kept = np.arange(X.shape[0]) % 20 > 0
+    Y = sparse.csr_array(Y.multiply(kept[:, None]))
+    Y.eliminate_zeros()
+    changed = X.copy()
+    changed.data[~kept.repeat(np.diff(X.indptr))] *= 5
+    context = lx.Context(sample_weight=kept.astype(np.float32))
+    first, second = (Screened().fit(rows, Y, context).weights.toarray() for rows in (X, changed))
+    assert first.any()
+    assert np.array_equal(first, second)
+    assert not np.array_equal(first, Screened().fit(changed, Y, lx.Context()).weights.toarray())

@@ -10,6 +10,7 @@ from landmarkxc._util.sampling import content_groups, folds, split
 from landmarkxc._util.sparse import Csr
 from landmarkxc.features.matrix import fit_scaling
 from landmarkxc.regress.ridge import Ridge
+from landmarkxc.regress.screened import Screened
 from landmarkxc.training.flow import Settings, train
 from landmarkxc.training.presets import PRESETS
 from landmarkxc.training.stages import _NEARLY_WHOLE
@@ -262,8 +263,11 @@ def test_a_large_fit_redoes_only_the_labels_that_missed_a_share_of_their_positiv
         model = fit(X, Y, n_landmarks=0, max_loss=None, **settings)
         return model.direct.matrix().to_scipy().sign()
 
-    found = signs(X, Y)
-    whole, trial = signs(X, Y, calibrate=False), signs(X[kept], Y[kept], calibrate=False)
+    found, whole = signs(X, Y), signs(X, Y, calibrate=False)
+    weights = np.isin(np.arange(X.shape[0]), kept).astype(np.float32)
+    seen = sparse.csr_array(sparse.diags_array(weights) @ Y)
+    scaled = fit_scaling(Csr.of(X), 1)[1].to_scipy()
+    trial = Screened().fit(scaled, seen, lx.Context(sample_weight=weights)).weights.sign()
     assert (found != whole)[:, touched].nnz == (found != trial)[:, ~touched].nnz == 0
     assert (whole != trial)[:, ~touched].nnz > 0
 

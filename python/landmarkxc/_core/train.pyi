@@ -9,6 +9,7 @@ def screened(
     support: float,
     cost: float,
     l1: float,
+    cutoff: float,
     negatives: float,
     depth: float,
     epochs: int,

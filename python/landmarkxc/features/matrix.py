@@ -93,6 +93,7 @@ def fit_scaling(X: Csr | Array, n_threads: int) -> tuple[Scaling, Csr]:
     scaling = _linear_scaling(X)
     rows = scaling.apply(X, n_threads)
     if not len(scaling.centres) and (power := _evening_power(rows)) != 1:
+        del rows  # before as large a one is made
         scaling = replace(scaling, power=power)
         rows = scaling.apply(X, n_threads)
     return scaling, rows

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from numbers import Integral, Real
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -31,18 +31,21 @@ class Screened:
     l1: float = 0.15
     """The L1 penalty. More gives a smaller model."""
     negatives: float = 4.0
-    """Each search takes the `negatives * (5 + n)` hardest negative rows."""
+    """Each search takes up to the `negatives * (5 + n)` hardest negative rows."""
     depth: float = 6.0
-    """A search reads about the `depth * (6 + n)` largest entries of each feature's column."""
+    """A search reads up to the `depth * (6 + n)` largest entries of each feature's column."""
     epochs: int = 2
     """The solver makes half this many passes between searches, and twice as many at the end."""
+    cutoff: float = 0.065
+    """The least that a weight must be worth to stay. More gives a smaller and faster model."""
 
+    skips_weightless_rows: ClassVar[Literal[True]] = True
     tunable: ClassVar[tuple[str, ...]] = ("cost", "support", "l1", "negatives")
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
             kind, word = (Integral, "an integer") if name == "epochs" else (Real, "a number")
-            least = 0 if name == "l1" else 1e-6
+            least = 0 if name in ("l1", "cutoff") else 1e-6
             if not isinstance(value, kind) or not least <= float(value) <= 1e6:
                 raise SettingError(f"{name} must be {word} from {least} to 1e6, not {value!r}")
 
@@ -59,6 +62,7 @@ class Screened:
             self.support,
             self.cost,
             self.l1,
+            self.cutoff,
             self.negatives,
             self.depth,
             self.epochs * _slowness(context.sample_weight),

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from landmarkxc._util.resources import require_memory
 from landmarkxc._util.sampling import sample_rows
@@ -100,19 +101,39 @@ class Corpus:
         status = np.where(active, Status.ACTIVE, Status.UNTRAINED).astype(np.uint8)
         return replace(self.table, counts=counts, n_rows=n_rows, status=status)
 
-    def examples(self, rows: Array | None) -> Examples:
-        """Return X, Y and weights for a regressor: these rows, then their labels' names."""
-        X, Y, weights = self.X, self.Y, self.weights
-        if rows is not None:
-            X, Y, weights = X[rows], Y[rows], None if weights is None else weights[rows]
-        if self.naming is None or not len(self.naming.labels):
+    def examples(self, rows: Array | None, *, by_weight: bool = False) -> Examples:
+        """Return X, Y and weights for a regressor: these rows, then their labels' names.
+
+        With `by_weight`, X is not copied. The other rows stay, with no label and no weight.
+        """
+        X, Y, weights = self._every_example
+        kept = np.zeros(X.shape[0], bool)
+        kept[slice(self.n_rows) if rows is None else rows] = True
+        if self.naming is not None:
+            counts = label_counts(self.Y if rows is None else self.Y[rows])
+            kept[self.n_rows :] = counts[self.naming.labels] > 0
+        if kept.all():
             return X, Y, weights
-        present = np.flatnonzero(label_counts(Y)[self.naming.labels])
+        if not by_weight:
+            return X[kept], Y[kept], None if weights is None else weights[kept]
+        Y = Csr.of(Y).where(kept.repeat(np.diff(Y.indptr))).to_scipy()
+        return X, Y, kept * (np.float32(1) if weights is None else weights)
+
+    @cached_property
+    def _every_example(self) -> Examples:
+        X, Y, weights, naming = self.X, self.Y, self.weights, self.naming
+        if naming is None or not len(naming.labels):
+            return X, Y, weights
         return (
-            vstack([X, self.naming.rows[present] * _NAME_LENGTH], format="csr"),
-            vstack([Y, placing(self.naming.labels[present], Y.shape[1])], format="csr"),
-            None if weights is None else np.pad(weights, (0, len(present)), mode="median"),
+            _stacked(X, naming.rows * _NAME_LENGTH),
+            _stacked(Y, placing(naming.labels, Y.shape[1])),
+            None if weights is None else np.pad(weights, (0, len(naming.labels)), mode="median"),
         )
+
+
+def _stacked(upper: csr_array, lower: csr_array) -> csr_array:
+    lower = Csr.of(lower)._replace(indices=lower.indices.astype(np.int32))
+    return Csr.stack([Csr.of(upper), lower]).to_scipy()
 
 
 def of_matrix(X: Any, Y: Any, labels: Sequence[Any] | None, n_threads: int) -> Corpus:
@@ -127,6 +148,9 @@ def of_matrix(X: Any, Y: Any, labels: Sequence[Any] | None, n_threads: int) -> C
     shape = f"{rows.shape[1]:,} features and {len(table):,} labels"
     require_memory(size, f"training on {shape}", "renumber them without gaps")
     scaling, scaled = fit_scaling(rows, n_threads)
+    # Scaling seldom moves an id, and a second copy of them is as large as the values.
+    if isinstance(rows, Csr) and np.array_equal(rows.indices, scaled.indices):
+        scaled = scaled._replace(indices=np.ascontiguousarray(rows.indices, np.int32))
     return Corpus(scaled.to_scipy(), targets, table, scaling)
 
 
@@ -205,7 +229,7 @@ def _rows_and_matches(
     rest = rest.where(~is_common[rest.indices])
     order = np.arange(len(texts))
     order[chosen] = len(texts) + np.arange(len(chosen))
-    return rows, Csr.stack([rest, sampled]).take(order)
+    return rows, Csr.of(Csr.stack([rest, sampled]).to_scipy()[order])
 
 
 def _targets(n_rows: int, Y: Any, labels: Sequence[Any] | None) -> tuple[csr_array, LabelTable]:

@@ -14,7 +14,15 @@ from scipy.sparse import csr_array
 
 from landmarkxc._util.sampling import sample_rows
 from landmarkxc._util.sparse import Array, Csr
-from landmarkxc.contracts import Context, Linear, Predictor, Propagation, Resolvable, Separable
+from landmarkxc.contracts import (
+    Context,
+    Linear,
+    Predictor,
+    Propagation,
+    Resolvable,
+    Separable,
+    Skipping,
+)
 from landmarkxc.errors import SettingError
 from landmarkxc.labels.parse import label_counts
 from landmarkxc.landmarks.propagate import as_evidence
@@ -95,9 +103,11 @@ class Stages:
         corpus, rows = self._corpus, fold.rows
         counts = self._counts if rows is None else label_counts(corpus.Y[rows])
         n_rows = corpus.n_rows if rows is None else len(rows)
-        examples = cache(partial(corpus.examples, rows))
+        nearly_all = n_rows >= _NEARLY_ALL * corpus.n_rows
+        skipping = all(isinstance(each, Skipping) for each, _ in self._regressors.values())
+        examples = cache(partial(corpus.examples, rows, by_weight=nearly_all and skipping))
         fitted = {name: self._regress(name, examples, fold) for name in self._regressors}
-        if rows is not None and n_rows >= _NEARLY_ALL * corpus.n_rows:
+        if rows is not None and nearly_all:
             whole = counts >= _NEARLY_WHOLE * self._counts
             self._trial = {
                 name: (found, whole[found.labels])
