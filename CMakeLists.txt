@@ -32,15 +32,18 @@ endif()
 add_library(core STATIC
   cpp/budget_search.cpp
   cpp/calibrate.cpp
+  cpp/column_order.cpp
   cpp/evidence.cpp
   cpp/featurise.cpp
   cpp/html.cpp
   cpp/kernels/dispatch.cpp
   cpp/label_scores.cpp
+  cpp/landmark_map.cpp
   cpp/markup.cpp
   cpp/name_index.cpp
   cpp/names.cpp
   cpp/network.cpp
+  cpp/packing.cpp
   cpp/parallel.cpp
   cpp/parse.cpp
   cpp/product.cpp

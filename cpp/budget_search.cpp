@@ -7,7 +7,7 @@ namespace lxc {
 namespace {
 
 // Postings read for a row, and labels that then get an exact score.
-constexpr int64_t kBudget = 4096, kPool = 128;
+constexpr int64_t kBudget = 8192, kPool = 160;
 // Rows with fewer postings are read in full, which costs them little more.
 constexpr int64_t kFewestPostings = 16384;
 // A list is read a cache line at a time.
@@ -95,7 +95,12 @@ void BudgetSearch::choose_pool(const Contest& contest) {
   const float* tops = contest.filter.tops.data();
   const float* bounds = contest.filter.bounds.data();
   int32_t leading[kFound];  // which lead a row whose features say little, and so always join
+  const auto& counts = contest.filter.counts;
   for (int32_t place = 0, found = 0; found < kFound; ++place) {
+    if (place % kBlock == 0) {  // labels with no training row come first, and can be very many
+      const auto block = std::ranges::upper_bound(counts, found) - counts.begin() - 1;
+      place = static_cast<int32_t>(block * kBlock);
+    }
     if (bounds[place] > -kInfinity) leading[found++] = place, sums[place] = -kInfinity;
   }
   const auto place_of = [&](int64_t i) { return static_cast<uint32_t>(places[i]); };

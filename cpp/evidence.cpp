@@ -1,9 +1,7 @@
 #include "evidence.hpp"
 
 #include <algorithm>
-#include <cstring>
 
-#include "gathered.hpp"
 #include "prefetch.hpp"
 #include "rough.hpp"
 #include "small_map.hpp"
@@ -12,53 +10,6 @@ namespace lxc {
 namespace {
 
 constexpr int64_t kRows = 64;  // to a task
-// Scores beyond this say no more than it does, and would take the rescorer far from its training.
-constexpr float kWildest = 30;
-// Support and votes are read as logarithms from about this size up.
-constexpr float kFaintest = 0.002f;
-
-float tamed(float score) { return std::min(std::max(score, -kWildest), kWildest); }
-
-// The entries of some labels' rows of Z, as one list. A row has a few, and the end of a loop over
-// each row would be mispredicted, so a fixed number are copied and the next row overwrites the
-// rest.
-struct Links {
-  static constexpr int64_t kCopied = 16;
-
-  void list(const CsrView& Z, std::span<const int32_t> labels) {
-    const int64_t stored = Z.nnz();
-    starts.resize(labels.size()), lengths.resize(labels.size());
-    count = 0;
-    for (size_t i = 0; i < labels.size(); ++i) {
-      const bool known = labels[i] < Z.rows;
-      starts[i] = known ? Z.begin(labels[i]) : 0;
-      count += lengths[i] = known ? Z.length(labels[i]) : 0;
-    }
-    if (const auto room = static_cast<size_t>(count + kCopied); owners.size() < room) {
-      owners.resize(2 * room), landmarks.resize(2 * room), weights.resize(2 * room);
-    }
-    int64_t to = 0;
-    for (int32_t owner = 0; owner < std::ssize(labels); ++owner) {
-      const int64_t from = starts[owner], length = lengths[owner];
-      const auto copy = [&](int64_t entries) {
-        std::fill_n(&owners[to], entries, owner);
-        std::memcpy(&landmarks[to], Z.indices + from, entries * sizeof(int32_t));
-        std::memcpy(&weights[to], Z.data + from, entries * sizeof(float));
-      };
-      if (length <= kCopied && from + kCopied <= stored) {
-        copy(kCopied);
-      } else if (length > 0) {
-        copy(length);
-      }
-      to += length;
-    }
-  }
-
-  int64_t count = 0;
-  std::vector<int64_t> starts, lengths;
-  std::vector<int32_t> owners, landmarks;
-  std::vector<float> weights;
-};
 
 }  // namespace
 
@@ -141,56 +92,6 @@ void describe_context(const CsrView& shortlist, int64_t leading, std::span<const
       }
       std::fill_n(sums + first, count, rough_log2(sum));
       std::fill_n(sizes + first, count, rough_log2(1 + lengths[row]));
-    }
-  });
-}
-
-void describe_landmarks(const CsrView& shortlist, int64_t leading, const LandmarkMap& map,
-                        float* planes, const Runner& runner) {
-  const CsrView& Z = map.by_label;
-  float *forward = planes, *reverse = planes + shortlist.nnz();
-  parallel_for(runner, shortlist.rows, kRows, [&](int64_t begin, int64_t end, int) {
-    struct Voice {
-      float chance, rows;  // the second is the chance times the landmark's training rows
-    };
-    std::vector<Voice> all(Z.cols + 1);
-    Voice* voices = all.data() + 1;  // labels that are no landmarks write to voices[-1]
-    std::vector<Voice> sums;
-    Links links;
-    for (int64_t row = begin; row < end; ++row) {
-      const int64_t first = shortlist.begin(row), last = shortlist.end(row);
-      const int64_t speakers = std::min(last, first + leading);
-      links.list(Z, {shortlist.indices + first, shortlist.indices + last});
-      // The plane holds the chances until it is filled.
-      for (int64_t at = first; at < speakers; ++at) forward[at] = tamed(shortlist.data[at]);
-      for (int64_t at = first; at < speakers; ++at) forward[at] = rough_sigmoid(forward[at]);
-      const int32_t* labels = shortlist.indices + first;
-      const auto number = [&](int64_t i) { return map.numbers[labels[i]]; };
-      for_each_gathered(speakers - first, number, [&](int64_t i, int32_t landmark) {
-        const float chance = forward[first + i];
-        voices[landmark] = {chance, chance * static_cast<float>(map.counts[labels[i]])};
-      });
-      sums.assign(last - first, {});
-      const int32_t *owners = links.owners.data(), *landmarks = links.landmarks.data();
-      const float* weights = links.weights.data();
-      for_each_gathered(
-          links.count, [&](int64_t i) { return owners[i]; },
-          [&](int64_t i, int32_t owner) {
-            const Voice voice = voices[landmarks[i]];
-            Voice& sum = sums[owner];
-            sum = {sum.chance + weights[i] * voice.chance, sum.rows + weights[i] * voice.rows};
-          });
-      for (int64_t i = 0; i < last - first; ++i) {
-        forward[first + i] = sums[i].chance;
-        reverse[first + i] = sums[i].rows / (1 + static_cast<float>(map.counts[labels[i]]));
-      }
-      for_each_gathered(speakers - first, number,
-                        [&](int64_t, int32_t landmark) { voices[landmark] = {}; });
-    }
-    for (float* plane : {forward, reverse}) {
-      for (int64_t at = shortlist.begin(begin), stop = shortlist.begin(end); at < stop; ++at) {
-        plane[at] = std::copysign(rough_log2(1 + std::abs(plane[at]) / kFaintest), plane[at]);
-      }
     }
   });
 }

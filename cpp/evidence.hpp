@@ -11,6 +11,14 @@
 
 namespace lxc {
 
+// Support and votes are read as logarithms from about this size up.
+constexpr float kFaintest = 0.002f;
+
+// Scores beyond this say no more than it does, and would take the rescorer far from its training.
+constexpr float kWildest = 30;
+
+inline float tamed(float score) { return std::min(std::max(score, -kWildest), kWildest); }
+
 // What a source found in each row: labels with a strength, and `width` numbers for each entry.
 struct Findings {
   Csr labels;
@@ -31,18 +39,6 @@ Csr strongest(const CsrView& found, std::span<const float> bias, int64_t most,
 constexpr int64_t kContextNumbers = 7;
 void describe_context(const CsrView& shortlist, int64_t leading, std::span<const float> lengths,
                       std::span<const int32_t> counts, float* planes, const Runner& runner);
-
-struct LandmarkMap {
-  CsrView by_label;                  // Z transposed
-  std::span<const int32_t> numbers;  // each label's place among the landmarks, or -1
-  std::span<const int32_t> counts;   // each label's training rows
-};
-
-// The leading landmarks' probabilities times Z, and the same in the reverse direction: weighted by
-// the share of the label's rows that each landmark explains.
-constexpr int64_t kLandmarkNumbers = 2;
-void describe_landmarks(const CsrView& shortlist, int64_t leading, const LandmarkMap& map,
-                        float* planes, const Runner& runner);
 
 // `nearest` and `cosines` are rows x k, nearest first, and `labels` holds each training row's. A
 // label's numbers are its votes, their share, and the cosines of its nearest voter and of any row.

@@ -12,7 +12,7 @@ constexpr int64_t kWantedShare = 24;
 // Blocks estimated at a time. Their sums for all rows stay in the second-level cache.
 constexpr int64_t kStretch = 16;
 // Keeps a row's scale a normal number.
-constexpr float kFaintest = 1e-20f;
+constexpr float kLeastScale = 1e-20f;
 // Twice a float's relative rounding error, and more roundings than a sum has beside its terms.
 constexpr float kEpsilon = std::numeric_limits<float>::epsilon();
 constexpr int64_t kOtherRoundings = 16;
@@ -22,7 +22,7 @@ constexpr int64_t kOtherRoundings = 16;
 RoundedRow round_row(const CsrView& X, int64_t row, int most, int8_t* levels) {
   const std::span values(X.data + X.begin(row), X.data + X.end(row));
   const int32_t* ids = X.indices + X.begin(row);
-  float largest = kFaintest;
+  float largest = kLeastScale;
   for (const float x : values) largest = std::max(largest, std::abs(x));
   const float scale = largest / static_cast<float>(most), inverse = 1 / scale;
   double lost = 0, squares = 0;

@@ -64,9 +64,9 @@ struct Scorer::Search {
   }
 };
 
-Scorer::Scorer(const std::vector<Band>& weights, std::span<const float> intercepts,
+Scorer::Scorer(const std::vector<Band>& weights, std::span<const float> intercepts, bool exhaustive,
                const Runner& runner)
-    : index_(weights, intercepts, runner) {}
+    : index_(weights, intercepts, exhaustive, runner) {}
 
 Scorer::~Scorer() = default;
 

@@ -14,8 +14,9 @@ namespace lxc {
 // method gives a label the same score.
 class Scorer {
  public:
-  // `weights`: features x labels, in one or more bands of rows.
-  Scorer(const std::vector<Band>& weights, std::span<const float> intercepts, const Runner& runner);
+  // `weights`: features x labels, in one or more bands of rows. `exhaustive` rules out budgets.
+  Scorer(const std::vector<Band>& weights, std::span<const float> intercepts, bool exhaustive,
+         const Runner& runner);
   ~Scorer();
 
   const WeightIndex& index() const { return index_; }

@@ -12,6 +12,8 @@ constexpr int64_t kLeadingLabels = 1024;
 constexpr int64_t kGroupsEach = 3;
 // Up to this many survivors more than k, sorting them all costs less than finding a closer floor.
 constexpr int64_t kSpare = 16;
+// Going back to a posting costs as much as scanning this many labels.
+constexpr int64_t kRevisitCost = 40;
 // Blocks sifted at a time, so that the list needs room only for those and for its survivors.
 constexpr int64_t kSiftedBlocks = 256;
 
@@ -177,7 +179,7 @@ void Selector::select(float* sums, std::span<const Run> runs, const Contest& con
   if (reach < index.blocks) {
     int64_t touched = 0;
     for (const Run& run : runs) touched += run.end - run.begin;
-    if (kPostingCost * touched < index.labels() * index.posting_words()) {
+    if (kRevisitCost * touched < index.labels() * index.posting_words()) {
       survivors_.make_room(touched);
       revisit(sums, runs, contest, index.intercepts[reach * kBlock], floor);
     } else {

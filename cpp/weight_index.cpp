@@ -12,7 +12,7 @@ namespace lxc {
 namespace {
 
 // A feature is wide, and may get a row in the panels, if it weighs on one label in this many.
-constexpr int64_t kWideShare = 24, kShortestWide = 5;
+constexpr int64_t kWideShare = 10, kShortestWide = 5;
 // Coded panels pay from this many cells up, if one cell in kCodedShare has a weight.
 constexpr int64_t kFewestCoded = 1 << 17, kCodedShare = 8;
 // Float panels serve sparse rows better, so they are kept beside coded ones up to this many cells.
@@ -44,8 +44,8 @@ std::vector<int32_t> by_falling(std::span<const float> intercepts) {
 
 class Builder {
  public:
-  Builder(WeightIndex& index, const std::vector<Band>& bands, const Runner& runner)
-      : index_(index), bands_(bands), runner_(runner) {
+  Builder(WeightIndex& index, const std::vector<Band>& bands, bool exhaustive, const Runner& runner)
+      : index_(index), bands_(bands), exhaustive_(exhaustive), runner_(runner) {
     for (const Band& band : bands) features_ += band.matrix.rows, stored_ += band.matrix.nnz();
   }
 
@@ -119,8 +119,8 @@ class Builder {
   }
 
   bool suits_budget() const {
-    return index_.labels() >= kManyLabels && one_coded_band() && !index_.palette.empty() &&
-           features_ <= int64_t{1} << (32 - kCodeBits);
+    return !exhaustive_ && index_.labels() >= kManyLabels && one_coded_band() &&
+           !index_.palette.empty() && features_ <= int64_t{1} << (32 - kCodeBits);
   }
 
   // A pruned model's labels share a few steps, so every weight that it can have fits a palette.
@@ -351,6 +351,7 @@ class Builder {
 
   WeightIndex& index_;
   const std::vector<Band>& bands_;
+  const bool exhaustive_;
   const Runner& runner_;
   int64_t features_ = 0, stored_ = 0;
   std::vector<std::vector<uint32_t>> stems_;  // band x label: a posting without its code
@@ -359,7 +360,7 @@ class Builder {
 }  // namespace
 
 WeightIndex::WeightIndex(const std::vector<Band>& bands, std::span<const float> label_intercepts,
-                         const Runner& runner)
+                         bool exhaustive, const Runner& runner)
     : label_at(by_falling(label_intercepts)),
       place_of(label_at.size()),
       blocks((labels() + kBlock - 1) / kBlock) {
@@ -367,7 +368,7 @@ WeightIndex::WeightIndex(const std::vector<Band>& bands, std::span<const float> 
     place_of[label_at[place]] = place;
     intercepts.push_back(label_intercepts[label_at[place]]);
   }
-  Builder(*this, bands, runner).build();
+  Builder(*this, bands, exhaustive, runner).build();
 }
 
 }  // namespace lxc

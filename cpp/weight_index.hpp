@@ -24,8 +24,8 @@ void allocate(Aligned<T>& values, int64_t count, T value = {}) {
   values.resize(count, value);
 }
 
-// A posting costs about as much as this many entries of a panel, or labels of a scan.
-constexpr int64_t kPostingCost = 20;
+// A posting costs about as much as this many entries of a panel.
+constexpr int64_t kPostingCost = 10;
 // Models with fewer labels always read every posting: their sums stay in the second-level cache.
 constexpr int64_t kManyLabels = 1 << 18;
 
@@ -39,7 +39,7 @@ struct Band {
 
 struct WeightIndex {
   WeightIndex(const std::vector<Band>& bands, std::span<const float> label_intercepts,
-              const Runner& runner);
+              bool exhaustive, const Runner& runner);
 
   int64_t features() const { return std::ssize(lists); }
   int64_t labels() const { return std::ssize(label_at); }

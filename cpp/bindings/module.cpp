@@ -1,4 +1,6 @@
 #include "bindings/common.hpp"
+#include "column_order.hpp"
+#include "packing.hpp"
 
 PYBIND11_MODULE(_core, module) {
   using namespace lxc::bindings;
@@ -39,6 +41,25 @@ PYBIND11_MODULE(_core, module) {
       lxc::mark_hits(arg.view, ids.view, out, runner(threads));
     });
     return hits;
+  });
+  module.def("close_order", [](const py::object& matrix, int threads) {
+    const CsrArg arg(matrix, false);
+    return to_array(without_gil([&] { return lxc::close_order(arg.view, runner(threads)); }));
+  });
+  module.def("pack", [](const py::object& matrix, const Array<int32_t>& order, int threads) {
+    const CsrArg arg(matrix);
+    require(order.size() == arg.view.cols, "each column needs a place");
+    auto packed = without_gil([&] { return lxc::pack(arg.view, span_of(order), runner(threads)); });
+    return py::make_tuple(to_array(std::move(packed.bytes)), to_array(std::move(packed.sizes)));
+  });
+  module.def("unpack", [](const Array<uint8_t>& bytes, const Array<int64_t>& sizes,
+                          const Array<int64_t>& indptr, const Array<int32_t>& order, int threads) {
+    require(indptr.size() > 0, "has no offsets");
+    lxc::check_offsets(indptr.data(), indptr.size() - 1, INT64_MAX);
+    return to_tuple(without_gil([&] {
+      return lxc::unpack(span_of(bytes), span_of(sizes), span_of(indptr), span_of(order),
+                         runner(threads));
+    }));
   });
   bind_landmarks(module.def_submodule("landmarks"));
   bind_parse(module.def_submodule("parse"));

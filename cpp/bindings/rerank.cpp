@@ -1,5 +1,6 @@
 #include "bindings/common.hpp"
 #include "evidence.hpp"
+#include "landmark_map.hpp"
 #include "network.hpp"
 
 namespace lxc::bindings {
@@ -16,31 +17,23 @@ float* planes_of(Out<float>& planes, int64_t numbers, const CsrArg& shortlist) {
   return planes.mutable_data();
 }
 
-// Checked once, so that a call for one row need not read all of Z.
-class Landmarks {
- public:
-  Landmarks(const py::handle& by_label, Array<int32_t> numbers, Array<int32_t> counts)
-      : Z_(by_label), numbers_(std::move(numbers)), counts_(std::move(counts)) {
-    const auto places = span_of(numbers_);
-    require(numbers_.size() == counts_.size() &&
-                std::all_of(places.begin(), places.end(),
-                            [&](int32_t place) { return place >= -1 && place < Z_.view.cols; }),
-            "each label needs a count, and a place among the landmarks or -1");
-  }
+LandmarkMap make_map(const py::handle& by_label, const Array<int32_t>& numbers,
+                     const Array<int32_t>& counts) {
+  const CsrArg Z(by_label);
+  const auto is_place = [&](int32_t place) { return place >= -1 && place < Z.view.cols; };
+  require(numbers.size() == counts.size() && std::ranges::all_of(span_of(numbers), is_place),
+          "each label needs a count, and a place among the landmarks or -1");
+  return {Z.view, span_of(numbers), span_of(counts)};
+}
 
-  void describe(const py::object& listed, int64_t leading, Out<float> planes, int threads) const {
-    const CsrArg shortlist(listed);
-    require(shortlist.view.cols <= counts_.size(), "each label needs a count");
-    const LandmarkMap map{Z_.view, span_of(numbers_), span_of(counts_)};
-    without_gil([&, out = planes_of(planes, kLandmarkNumbers, shortlist)] {
-      describe_landmarks(shortlist.view, leading, map, out, runner(threads));
-    });
-  }
-
- private:
-  CsrArg Z_;
-  Array<int32_t> numbers_, counts_;
-};
+void describe_landmarks(const LandmarkMap& map, const py::object& listed, int64_t leading,
+                        Out<float> planes, int threads) {
+  const CsrArg shortlist(listed);
+  require(shortlist.view.cols <= map.labels(), "each label needs a count");
+  without_gil([&, out = planes_of(planes, LandmarkMap::kNumbers, shortlist)] {
+    map.describe(shortlist.view, leading, out, runner(threads));
+  });
+}
 
 // The training rows' labels, checked once.
 struct Voters {
@@ -65,10 +58,9 @@ void require_bias(const Array<float>& bias, const CsrArg& found) {
 }
 
 void bind_evidence(py::module_& module) {
-  py::class_<Landmarks>(module, "Landmarks")
-      .def(py::init<const py::handle&, Array<int32_t>, Array<int32_t>>())
-      .def("describe", &Landmarks::describe, py::arg(), py::arg(), py::arg().noconvert(),
-           py::arg());
+  py::class_<LandmarkMap>(module, "Landmarks")
+      .def(py::init(&make_map))
+      .def("describe", &describe_landmarks, py::arg(), py::arg(), py::arg().noconvert(), py::arg());
 
   py::class_<Voters>(module, "Voters")
       .def(py::init<const py::handle&>())

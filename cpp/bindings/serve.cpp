@@ -72,7 +72,7 @@ void check_filter(const Scorer& scorer, const Filter& filter) {
 
 // A band is a matrix and its labels' steps: with steps its values are 8-bit codes.
 std::unique_ptr<Scorer> make_scorer(const std::vector<std::pair<py::object, Dense>>& given,
-                                    const Array<float>& intercepts, int threads) {
+                                    const Array<float>& intercepts, bool exhaustive, int threads) {
   std::deque<CsrArg> matrices;
   std::deque<Array<int8_t>> codes;
   std::vector<Band> bands;
@@ -87,8 +87,9 @@ std::unique_ptr<Scorer> make_scorer(const std::vector<std::pair<py::object, Dens
     band.codes = codes.emplace_back(matrix.attr("data")).data();
     band.steps = steps->data();
   }
-  return without_gil(
-      [&] { return std::make_unique<Scorer>(bands, span_of(intercepts), runner(threads)); });
+  return without_gil([&] {
+    return std::make_unique<Scorer>(bands, span_of(intercepts), exhaustive, runner(threads));
+  });
 }
 
 void bind_scorer(py::module_& module) {

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <cmath>
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
 
-#include "gathered.hpp"
 #include "kernels/batch.hpp"
 
 namespace lxc::LXC_NAME {
@@ -17,6 +19,17 @@ inline int count_of(Mask mask) {
 #else
   static_assert(kLanes == 4);
   return static_cast<int>(0x4332322132212110u >> 4 * mask.mask() & 15);  // a table of 16 counts
+#endif
+}
+
+// std::countr_zero would be one symbol for all instruction sets.
+inline int lowest_bit(uint64_t bits) {
+#ifdef _MSC_VER
+  unsigned long place;
+  _BitScanForward64(&place, bits);
+  return static_cast<int>(place);
+#else
+  return __builtin_ctzll(bits);
 #endif
 }
 
@@ -111,51 +124,43 @@ inline float floor_for(const float* keys, int64_t count, int64_t k) {
   return low;
 }
 
-// A first pass notes the blocks that may reach the floor, for a second. Without boosts it reads
-// only the sums, as a block's top stands in for its bounds.
+// A first pass notes the blocks that may reach the floor, for a second, and clears the others.
+// Without boosts it reads only the sums, as a block's top stands in for its bounds.
 template <bool Boosted>
 int64_t sift_keys(float* sums, const Keys keys, int64_t block, int64_t end, float floor,
                   float least_sum, int32_t* places, float* scores) {
-  constexpr int64_t kStretch = 96;  // blocks, which stay in the first-level cache for all passes
+  constexpr int64_t kStretch = 64;  // blocks, each with a bit in `noted`
   const Batch floors(floor), least(least_sum), zero(0.0f);
   int64_t count = 0;
   for (; block < end; block += kStretch, sums += kStretch * kBlock) {
-    const int64_t blocks = end - block < kStretch ? end - block : kStretch;
-    uint16_t hits[kStretch];
-    for (int64_t at = 0; at < blocks; ++at) {
-      Batch most;
+    uint64_t noted = 0;
+    for (int64_t at = 0, blocks = end - block < kStretch ? end - block : kStretch; at < blocks;
+         ++at) {
+      Batch own[kBatches], most;
       for (int b = 0; b < kBatches; ++b) {
-        const Batch sum = Batch::load_unaligned(sums + at * kBlock + b * kLanes);
+        own[b] = Batch::load_unaligned(sums + at * kBlock + b * kLanes);
         const Batch key =
-            Boosted ? keys_of<true>(sum, keys, (block + at) * kBlock + b * kLanes) : sum;
+            Boosted ? keys_of<true>(own[b], keys, (block + at) * kBlock + b * kLanes) : own[b];
         most = b == 0 ? key : xsimd::max(most, key);
       }
-      const Mask hit = Boosted ? most >= floors
-                               : (most + Batch(keys.tops[block + at]) >= floors) & (most >= least);
-      hits[at] = static_cast<uint16_t>(hit.mask());
+      const bool hit =
+          xsimd::any(Boosted ? most >= floors
+                             : (most + Batch(keys.tops[block + at]) >= floors) & (most >= least));
+      noted |= uint64_t{hit} << at;
+      const Batch kept = xsimd::bitwise_cast<float>(Integers(-int32_t{hit}));
+      for (int b = 0; b < kBatches; ++b)
+        (own[b] & kept).store_unaligned(sums + at * kBlock + b * kLanes);
     }
-    int64_t noted[kStretch], n_noted = 0;
-    for_each_gathered(
-        blocks, [&](int64_t at) { return int64_t{hits[at] != 0}; },
-        [&](int64_t at, int64_t hit) { noted[n_noted] = at, n_noted += hit; });
-    Mask passes[kStretch * kBatches];
-    for (int64_t i = 0; i < n_noted; ++i) {
+    for (; noted != 0; noted &= noted - 1) {
       for (int b = 0; b < kBatches; ++b) {
-        const int64_t at = noted[i] * kBlock + b * kLanes;
+        const int64_t at = lowest_bit(noted) * kBlock + b * kLanes, place = block * kBlock + at;
         const Batch sum = Batch::load_unaligned(sums + at);
-        passes[i * kBatches + b] =
-            (keys_of<Boosted>(sum, keys, block * kBlock + at) >= floors) & (sum >= least);
+        zero.store_unaligned(sums + at);
+        const Mask passes = (keys_of<Boosted>(sum, keys, place) >= floors) & (sum >= least);
+        count += pack(passes, counting_from(place), keys_of<false>(sum, keys, place),
+                      places + count, scores + count);
       }
     }
-    for (int64_t i = 0; i < n_noted; ++i) {
-      for (int b = 0; b < kBatches; ++b) {
-        const int64_t at = noted[i] * kBlock + b * kLanes, place = block * kBlock + at;
-        const Batch score = keys_of<false>(Batch::load_unaligned(sums + at), keys, place);
-        count += pack(passes[i * kBatches + b], counting_from(place), score, places + count,
-                      scores + count);
-      }
-    }
-    for (int64_t at = 0; at < blocks * kBlock; at += kLanes) zero.store_unaligned(sums + at);
   }
   return count;
 }

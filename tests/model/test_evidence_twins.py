@@ -12,7 +12,7 @@ from landmarkxc.model import TopK, passages
 from landmarkxc.model.network import UNITS, Network, network_size
 from landmarkxc.model.sources import Context, Landmarks, Shortlist
 
-FAINTEST, WILDEST = constants("evidence.cpp", "kFaintest kWildest")
+FAINTEST, WILDEST = constants("evidence.hpp", "kFaintest kWildest")
 N_ROWS, N_LABELS, LEADING = 150, 40, 6
 COUNTS = np.random.default_rng(0).integers(0, 9, N_LABELS).astype(np.int32) ** 2
 

@@ -59,10 +59,11 @@ def test_ids_take_the_narrowest_type(n_labels):
     assert np.array_equal(loaded.direct.values.indices, model.direct.values.indices)
 
 
-def test_weights_that_are_mostly_there_need_no_ids():
+def test_weights_that_are_mostly_there_need_no_ids(monkeypatch):
+    monkeypatch.setattr("landmarkxc.model.arrays._FEW_CELLS", 0)
     X, Y = embeddings()
     model = lx.LandmarkClassifier().fit(X, Y).model_
-    assert "weights.gaps" not in container.unpack(model.to_bytes())
+    assert "weights.dense" in container.unpack(model.to_bytes())
     assert np.array_equal(
         lx.Model.from_bytes(model.to_bytes()).decision_function(X), model.decision_function(X)
     )

@@ -1,9 +1,13 @@
 """Each way in which the core finds a row's best labels, against all of the row's scores."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import sparse
 
+import landmarkxc as lx
 from landmarkxc import _core
 from landmarkxc._util.sparse import NOTHING, Csr
 from landmarkxc.model.linear import LinearScorer, Weights, by_score
@@ -123,3 +127,17 @@ def test_a_budget_gives_the_same_tags_for_any_k_and_threshold(many):
         assert np.array_equal(
             top.indices, np.where(longest.scores >= threshold, longest.indices, -1)
         )
+
+
+def test_a_model_of_format_1_is_searched_in_full():
+    scorer, X = scorer_of(3000, 2**18 + 5, 0.002), rows_of(9, 3000, 0.9)
+    even = scorer.direct.values._replace(data=np.ones_like(scorer.direct.values.data))
+    scorer = LinearScorer(replace(scorer.direct, values=even))  # which a budget cannot sort
+    every = scorer.native(2).filter(np.ones(scorer.n_labels, bool))
+    expected = best_of(scorer.scores(X, 1), np.ones(scorer.n_labels, bool), 32)
+    assert not np.array_equal(scorer.top(X, every, by_score(32), 2).indices, expected)
+    old = lx.load(Path(__file__).parent / "samples" / "format-1-text.lxc")
+    old = lx.Model.from_bytes(old.with_ranker(old.ranker.rescaled(2, 0)).to_bytes())
+    whole = replace(scorer, exhaustive=old.scorer.exhaustive)
+    top = whole.top(X, whole.native().filter(np.ones(scorer.n_labels, bool)), by_score(32), 2)
+    assert np.array_equal(top.indices, expected)

@@ -190,7 +190,8 @@ def test_training_prunes_the_whole_model_within_its_bound():
     ("name", "value"),
     [
         ("added.labels", 60_000),
-        ("neighbours.index.gaps", 60_000),
+        ("neighbours.index.order", 60_000),
+        ("weights.chunks", 1),
         ("neighbours.labels.gaps", 60_000),
         ("landmarks.propagation.gaps", 60_000),
         ("landmarks.propagation.values", np.inf),

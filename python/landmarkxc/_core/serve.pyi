@@ -12,7 +12,12 @@ class Filter: ...
 
 class Scorer:
     def __init__(
-        self, bands: Sequence[tuple[CsrLike, Array | None]], intercepts: Array, threads: int, /
+        self,
+        bands: Sequence[tuple[CsrLike, Array | None]],
+        intercepts: Array,
+        exhaustive: bool,
+        threads: int,
+        /,
     ) -> None: ...
     def filter(self, allowed: Array, /) -> Filter: ...
     def top(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ _MOST_VOICES = 64  # landmarks that may speak for one label
 # A landmark goes with a label that it meets this many times as often as by chance. Labels of fewer
 # rows than this gained nothing from landmarks on held-out rows, and would be most of Z.
 _LEAST_LIFT, _FEWEST_ROWS = 1.5, 3
+_LEAST_COSINE = 0.015  # weaker ties added size, and nothing on held-out rows
 _LANDMARKS_PER_VOICE, _VOICES = 32, (12, 48)
 _LABELS_AT_ONCE = 4096
 _EVIDENCE_BITS = 2  # evidence is read as a logarithm, so a weight's size is all that matters
@@ -99,17 +101,21 @@ class Shares:
         counts = np.diff(by_label.indptr).astype(np.float32)
         own = counts[landmarks]
         closest = self.closest or int(np.clip(len(landmarks) // _LANDMARKS_PER_VOICE, *_VOICES))
-        bands = []
-        for span in spans(Y.shape[1], _LABELS_AT_ONCE):
+
+        def band(span: slice) -> Csr:
             both = Csr.of(by_label[span] @ columns)
             labels, theirs = span.start + both.row_numbers(), own[both.indices]
-            kept = both.data * Y.shape[0] > _LEAST_LIFT * counts[labels] * theirs
-            kept &= counts[labels] >= _FEWEST_ROWS
+            product = counts[labels] * theirs
+            kept = both.data * Y.shape[0] > _LEAST_LIFT * product
+            kept &= (counts[labels] >= _FEWEST_ROWS) & (both.data**2 >= _LEAST_COSINE**2 * product)
             if context.by_others:
                 kept &= labels != landmarks[both.indices]
-            nearness = both._replace(data=kept * both.data / np.sqrt(theirs))
-            near = Csr(*_core.rerank.strongest(nearness, NOTHING, closest, context.n_threads))
-            bands.append(scaled(near._replace(data=near.data / np.sqrt(own[near.indices]))))
+            nearness = both._replace(data=both.data / np.sqrt(theirs)).where(kept)
+            near = Csr(*_core.rerank.strongest(nearness, NOTHING, closest, 1))
+            return near._replace(data=near.data / np.sqrt(own[near.indices]))
+
+        with ThreadPoolExecutor(context.n_threads) as pool:
+            bands = list(pool.map(band, spans(Y.shape[1], _LABELS_AT_ONCE)))
         outliers = counts > 0
         outliers[landmarks] = False
         return Propagation(transposed(Csr.stack(bands), context.n_threads), outliers)

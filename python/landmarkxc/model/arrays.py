@@ -6,9 +6,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from landmarkxc import _core
+from landmarkxc._util.resources import thread_count
 from landmarkxc._util.sparse import Array, Csr
-from landmarkxc.errors import ModelFileError
+from landmarkxc.errors import DataError, ModelFileError
 from landmarkxc.model.linear import Weights
+
+_LARGEST_CODE = 127
+_FEWEST_PACKED = 1000  # entries; fewer do not pay for the arrays that packing adds
+_MOST_TO_A_BYTE = 8  # packed entries, so that a small file cannot claim much memory
+_FEW_CELLS = 2**17  # a larger matrix that is mostly full loads sooner unpacked, and is no bigger
 
 
 def narrowest(values: Array) -> Array:
@@ -20,6 +27,12 @@ def require(condition: Any, name: str, fault: str) -> None:
     """Refuse a file whose array `name` has this fault."""
     if not condition:
         raise ModelFileError(f"it is inconsistent: {name} {fault}")
+
+
+def _has_rising_ids(matrix: Csr) -> bool:
+    rises = np.append(np.diff(matrix.indices) > 0, True)
+    rises[matrix.indptr[1:] - 1] = True
+    return bool(rises.all())
 
 
 class Writer:
@@ -35,16 +48,43 @@ class Writer:
             raise ModelFileError(f"only arrays and JSON can be saved: {error}") from error
         self.arrays[name] = np.frombuffer(text, np.uint8)
 
-    def matrix(self, name: str, matrix: Csr) -> None:
-        ids = narrowest(matrix.indices)
-        # Gaps are small, so they compress. They wrap around where a row starts.
-        self.arrays[f"{name}.gaps"] = np.diff(ids, prepend=ids.dtype.type(0))
+    def matrix(self, name: str, matrix: Csr, ordered_as: str = "") -> None:
+        """`ordered_as` names an earlier matrix whose order of columns suits this one too."""
         self.arrays[f"{name}.lengths"] = narrowest(np.diff(matrix.indptr))
-        self.arrays[f"{name}.values"] = matrix.data
+        if not self._pack(name, matrix, ordered_as):
+            ids = narrowest(matrix.indices)
+            # Gaps are small, so they compress. They wrap around where a row starts.
+            self.arrays[f"{name}.gaps"] = np.diff(ids, prepend=ids.dtype.type(0))
+            self.arrays[f"{name}.values"] = matrix.data
+
+    def _pack(self, name: str, matrix: Csr, ordered_as: str) -> bool:
+        """Store a matrix of few distinct values in the compact form, if it can have that."""
+        if len(matrix.data) < _FEWEST_PACKED or not _has_rising_ids(matrix):
+            return False
+        arrays = {}
+        if matrix.data.dtype == np.float32:
+            if len(palette := np.unique(matrix.data)) > _LARGEST_CODE:
+                return False
+            arrays["palette"] = palette
+            matrix = matrix._replace(data=np.searchsorted(palette, matrix.data))
+        elif matrix.data.dtype != np.int8 or matrix.data.min() < -_LARGEST_CODE:
+            return False
+        n_threads = thread_count(None)
+        if (order := self.arrays.get(f"{ordered_as}.order")) is None:
+            order = arrays["order"] = narrowest(_core.close_order(matrix, n_threads))
+        arrays["packed"], chunks = _core.pack(matrix, order, n_threads)
+        if len(matrix.data) > _MOST_TO_A_BYTE * len(arrays["packed"]):
+            return False
+        arrays["chunks"] = narrowest(chunks)
+        self.arrays |= {f"{name}.{key}": array for key, array in arrays.items()}
+        return True
 
     def weights(self, name: str, weights: Weights) -> None:
         values = weights.values
-        if weights.steps is not None and 2 * len(values.data) > math.prod(values.shape):
+        if (
+            weights.steps is not None
+            and 2 * len(values.data) > math.prod(values.shape) > _FEW_CELLS
+        ):
             codes = np.zeros(values.shape, np.int8)
             codes[np.arange(len(codes)).repeat(np.diff(values.indptr)), values.indices] = (
                 values.data
@@ -63,6 +103,7 @@ class Reader:
 
     def __init__(self, arrays: dict[str, Array]) -> None:
         self.arrays = arrays
+        self._orders: dict[str, Array] = {}
 
     def array(self, name: str, dtypes: str, length: int | None = None) -> Array:
         require(name in self.arrays, name, "is missing")
@@ -91,15 +132,37 @@ class Reader:
         require(len(strings) == length, name, "has the wrong length")
         return strings
 
-    def matrix(self, name: str, rows: int, cols: int, dtype: str) -> Csr:
+    def matrix(self, name: str, rows: int, cols: int, dtype: str, ordered_as: str = "") -> Csr:
         lengths = self.ids(f"{name}.lengths", rows, cols + 1)
         indptr = np.zeros(rows + 1, np.int64)
         np.cumsum(lengths, out=indptr[1:])
+        if f"{name}.packed" in self.arrays:
+            return self._unpack(name, indptr, cols, dtype, ordered_as)
         gaps = self.array(f"{name}.gaps", "u1 u2 u4", int(indptr[-1]))
         ids = np.cumsum(gaps, dtype=gaps.dtype)
         require(not len(ids) or int(ids.max()) < cols, name, "has an id out of range")
         values = self.array(f"{name}.values", dtype, len(ids))
         return Csr(values, ids.astype(np.int32), indptr, (rows, cols))
+
+    def _unpack(self, name: str, indptr: Array, cols: int, dtype: str, ordered_as: str) -> Csr:
+        packed, chunks = (
+            self.array(f"{name}.packed", "u1"),
+            self.array(f"{name}.chunks", "u1 u2 u4"),
+        )
+        require(indptr[-1] <= _MOST_TO_A_BYTE * len(packed), name, "has too many entries")
+        if (order := self._orders.get(ordered_as)) is None:
+            order = self._orders[name] = self.ids(f"{name}.order", cols, cols)
+        try:
+            codes = Csr(*_core.unpack(packed, chunks, indptr, order, thread_count(None)))
+        except DataError as error:
+            raise ModelFileError(f"it is inconsistent: {name} {error}") from error
+        values = codes.data.astype(np.int8)
+        if dtype == "i1":
+            return codes._replace(data=values)
+        palette = self.array(f"{name}.palette", dtype)
+        fits = values.min(initial=0) >= 0 and values.max(initial=0) == len(palette) - 1
+        require(fits, name, "has a value out of range")
+        return codes._replace(data=palette[values])
 
     def weights(self, name: str, rows: int, cols: int) -> Weights:
         steps = None

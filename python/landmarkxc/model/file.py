@@ -79,6 +79,7 @@ class _Manifest(msgspec.Struct):
     n_labels: _Positive
     n_scored: _Positive
     n_rows: _Count
+    exhaustive: bool
     calibrated: bool
     bend: tuple[Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)], _Factor]
     intake: _Text | _Matrix
@@ -100,7 +101,7 @@ def encode(parts: Parts) -> bytes:
         "landmarks.labels": narrowest(parts.landmarks),
     }
     if parts.propagation is not None:
-        out.matrix("landmarks.propagation", parts.propagation)
+        out.matrix("landmarks.propagation", parts.propagation, ordered_as="weights")
     for name, strings in (("labels.ids", table.ids), ("labels.names", table.names)):
         if strings is not None:
             out.json(name, strings)
@@ -114,6 +115,7 @@ def encode(parts: Parts) -> bytes:
         len(table),
         scorer.n_labels,
         table.n_rows,
+        scorer.exhaustive,
         parts.link.calibrated,
         parts.link.bend,
         _write_intake(out, parts.intake),
@@ -142,9 +144,10 @@ def decode(content: bytes) -> Parts:
     require(n_labels <= len(table) and not table.counts[n_labels:].any(), "labels", "lack weights")
     landmarks = stored.ids("landmarks.labels", None, n_labels)
     require(len(set(landmarks.tolist())) == len(landmarks), "landmarks", "repeats a label")
-    propagation = None
-    if "landmarks.propagation.values" in stored.arrays:
-        propagation = stored.matrix("landmarks.propagation", len(landmarks), n_labels, "f4")
+    direct, propagation = stored.weights("weights", n_features, n_labels), None
+    if "landmarks.propagation.lengths" in stored.arrays:
+        shape = len(landmarks), n_labels
+        propagation = stored.matrix("landmarks.propagation", *shape, "f4", ordered_as="weights")
     routes = tuple(
         _read_route(stored, f"routes.{at}", route, n_features, n_labels)
         for at, route in enumerate(manifest.routes)
@@ -153,7 +156,7 @@ def decode(content: bytes) -> Parts:
     known = Known(intake, n_features, table, landmarks, propagation)
     parts = Parts(
         intake,
-        LinearScorer(stored.weights("weights", n_features, n_labels), routes),
+        LinearScorer(direct, routes, manifest.exhaustive),
         Link(manifest.calibrated, manifest.bend),
         table,
         manifest.figures,

@@ -173,6 +173,8 @@ class LinearScorer(Frozen):
 
     direct: Weights
     routes: tuple[Route, ...] = ()
+    exhaustive: bool = False
+    """Read all of a row's weights, even where labels are so many that the heaviest would do."""
 
     @property
     def n_features(self) -> int:
@@ -190,7 +192,7 @@ class LinearScorer(Frozen):
     def rescaled(self, factor: float, shift: float) -> LinearScorer:
         """Return the scorer whose scores are `factor * score + shift`."""
         routes = tuple(replace(route, mix=route.mix.rescaled(factor)) for route in self.routes)
-        return LinearScorer(self.direct.rescaled(factor, shift), routes)
+        return replace(self, direct=self.direct.rescaled(factor, shift), routes=routes)
 
     def used_features(self) -> Array:
         """Mark the features that can move a score. A non-linear predictor may use any."""
@@ -207,14 +209,15 @@ class LinearScorer(Frozen):
             else route
             for route in self.routes
         )
-        return LinearScorer(self.direct.keeping(features), routes)
+        return replace(self, direct=self.direct.keeping(features), routes=routes)
 
     def native(self, n_threads: int = 1) -> _core.serve.Scorer:
         """Return the core's index of the weights, which the first call builds on `n_threads`."""
         if not self._built:
             maps = [self.direct, *(route.mix for route in self.routes)]
             bands = [(each.values, each.steps) for each in maps]
-            self._built[:] = [_core.serve.Scorer(bands, self.direct.intercepts, n_threads)]
+            how = self.direct.intercepts, self.exhaustive, n_threads
+            self._built[:] = [_core.serve.Scorer(bands, *how)]
         return self._built[0]
 
     @cached_property

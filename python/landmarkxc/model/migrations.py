@@ -45,6 +45,7 @@ def _from_1(manifest: dict[str, Any], arrays: dict[str, Array]) -> None:
         "routes": manifest.pop("terms"),
         "figures": manifest.pop("info"),
         "n_scored": manifest["n_labels"],
+        "exhaustive": True,
         "second_stage": None,
         "reading": {},
     }

@@ -11,7 +11,7 @@ import numpy as np
 from landmarkxc import _core
 from landmarkxc._util.sparse import Array, Csr
 from landmarkxc.evaluation.heldout import HeldOut
-from landmarkxc.model.linear import LinearScorer, NonLinear, Weights
+from landmarkxc.model.linear import NonLinear, Weights
 from landmarkxc.model.ranking import Ranker
 
 KEPT_BY_TRIMMED = 5
@@ -22,6 +22,7 @@ _TRIMS = 16  # shares of trimmed labels that it may try
 _THRESHOLD_RANGE = (1 / 64, 1.5)  # times a typical label's largest weight
 _LARGEST_CODE = 127
 _STEPS_PER_OCTAVE = 8  # few distinct steps compress well
+_MOST_STEPS = 8  # with which the scorer keeps a weight and its label in one word
 # Held-out rows vouch for a bound when they are many, or when it is worth a few whole hits.
 _MANY_ROWS, _FEW_HITS = 500, 2.5
 _RESOLUTION = 0.15  # hits on n rows cannot resolve a bound below this over the root of n
@@ -80,7 +81,7 @@ class Pruner:
                 route = replace(route, source=lighter)
             routes.append(route)
         direct = self._direct.pruned(setting.threshold, trimmed, threads)
-        return replace(ranker, scorer=LinearScorer(direct, tuple(routes)))
+        return replace(ranker, scorer=replace(ranker.scorer, direct=direct, routes=tuple(routes)))
 
 
 class _Measured:
@@ -97,11 +98,23 @@ class _Measured:
         cuts = np.minimum(threshold, self.largest).astype(np.float32)
         # Rounding need be no finer than the weights that go, and coarser codes compress better.
         steps = np.maximum(self.largest / _LARGEST_CODE, cuts).clip(min=1e-30)
-        notches = np.ceil(_STEPS_PER_OCTAVE * np.log2(steps, dtype=np.float64))
-        steps = np.exp2(notches / _STEPS_PER_OCTAVE).astype(np.float32)
+        steps = _few_steps(steps, self.largest > 0)
         cuts[trimmed] = np.maximum(cuts[trimmed], self._nth[trimmed])
         codes = Csr(*_core.train.prune(self._matrix, cuts, steps, n_threads))
         return Weights(codes._replace(data=codes.data.astype(np.int8)), self._intercepts, steps)
+
+
+def _few_steps(steps: Array, used: Array) -> Array:
+    """Round steps up to few distinct ones: if at most doubling them will do, to `_MOST_STEPS`."""
+    notches = np.ceil(_STEPS_PER_OCTAVE * np.log2(steps, dtype=np.float64))
+    distinct, counts = np.unique(notches[used], return_counts=True)
+    usual = distinct[counts.argmax()] if len(distinct) else 0.0
+    notches[~used] = usual
+    for apart in (1, 2, 4, _STEPS_PER_OCTAVE):
+        if len(np.unique(np.ceil((distinct - usual) / apart))) <= _MOST_STEPS:
+            notches = usual + apart * np.ceil((notches - usual) / apart)
+            break
+    return np.asarray(np.exp2(notches / _STEPS_PER_OCTAVE), np.float32)
 
 
 def last_passing(count: int, passes: Callable[[int], bool], known: int = 0) -> int:
