@@ -45,6 +45,11 @@ class SecondStage(Frozen):
         ends = accumulate((len(source.prior) for source in self.sources), initial=0)
         return [slice(start, stop) for start, stop in pairwise(ends)]
 
+    def plane_of(self, kind: str, number: str) -> int:
+        """Return where one of a source's numbers is among the planes."""
+        named = [(source.kind, name) for source in self.sources for name in source.prior]
+        return named.index((kind, number))
+
     def searched(self, rows: Rows, n_threads: int) -> Rows:
         """Return the rows, and their passages, with what each source finds in them."""
         rows = self._with_found(rows, [source.find(rows, n_threads) for source in self.sources])

@@ -39,6 +39,7 @@ from landmarkxc.training.stages import WHOLE, Fold, Stages
 
 # Rows to hold out, by folds if need be. Texts teach a second stage much more than features do.
 _WANTED_ROWS = {"text": 2000, "features": 200}
+_WANTED_FOR_ENCODER = 10_000  # which brings more to learn, and beside which trial fits cost little
 _WEIGHT_BITS = 8
 _SHOWN_LANDMARKS = 2  # for each label, of a Z that only `inspect` reads
 
@@ -182,7 +183,8 @@ def _held_out(corpus: Corpus, evidence: Evidence, seed: int, n_threads: int) -> 
     """Hold rows out by their content, so that a repeat of one is never in its fold's fit."""
     groups = content_groups(Csr.of(corpus.X), by_values=corpus.texts is None)
     positives = np.diff(corpus.Y.indptr)
-    chosen = folds(groups, _WANTED_ROWS[corpus.intake.kind], seed)
+    wanted = _WANTED_FOR_ENCODER if corpus.encoding else _WANTED_ROWS[corpus.intake.kind]
+    chosen = folds(groups, wanted, seed)
     chosen = [rows for rows in chosen if 0 < positives[rows].sum() < corpus.Y.nnz]
     if not chosen:
         return None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,12 @@ import numpy as np
 from landmarkxc import _core
 from landmarkxc._util.sparse import NOTHING, Array, Csr
 from landmarkxc.evaluation.heldout import HeldOut
-from landmarkxc.features.intake import Rows
 from landmarkxc.model.linear import TopK
 from landmarkxc.model.network import Network
 from landmarkxc.model.ranking import Ranker
 from landmarkxc.model.second_stage import prior_weights
-from landmarkxc.model.sources import Context, Landmarks
+from landmarkxc.model.sources import Context
+from landmarkxc.training.anchors import Anchors, anchors
 
 # Most candidates are plainly wrong. Past this many samples such a one is kept with the first
 # chance, plus the second times its probability under the prior, and weighted to make up for it.
@@ -26,9 +25,6 @@ _BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 256, 8, 250, 2000, 0.01
 # Pulls toward the prior, on standardised inputs. They matter where rows are few.
 _LINEAR_PENALTY, _UNIT_PENALTY = 10.0, 6.0
 _LEAST_SPREAD = 0.3  # so that a number which hardly varied in training cannot dominate later
-# Made-up rows on other subjects: as a share of the real ones and within limits, and the most that
-# they keep of a real row's features.
-_OFF_TOPIC_SHARE, _OFF_TOPIC_ROWS, _OFF_TOPIC_SIGNAL = 0.05, (10, 150), 0.3
 _CLEAR_GAIN = 1.0  # standard errors
 _ENOUGH_ROWS = 700  # with which two halves teach nearly as well as all; fewer are cut in four
 
@@ -65,7 +61,7 @@ class Candidates:
         self._n_pieces = 2 if held.size >= _ENOUGH_ROWS else 4
         self._pieces = (np.unique(groups, return_inverse=True)[1] % self._n_pieces)[self._rows]
         random = np.random.default_rng(seed)
-        self._draw(random, _off_topic(rankers[0], held.folds[0], held.size, random))
+        self._draw(random, anchors(rankers[0], held.folds[0], self._planes, held.size, random))
 
     def choose(self, required: Collection[str]) -> tuple[list[str], Array] | None:
         """Return the sources that show a gain, with each row's `gains` from them, or else None."""
@@ -94,7 +90,7 @@ class Candidates:
         limits = Context.limits_of(self._planes[:, self._lists.indptr[:-1]])
         return Rescorer(network, limits, self._top(scores, self._held.depth()), self._gains(scores))
 
-    def _draw(self, random: np.random.Generator, off_topic: Array) -> None:
+    def _draw(self, random: np.random.Generator, made_up: Anchors) -> None:
         """Choose the samples, in random order, and standardise their numbers."""
         chances = np.ones(len(self._right), np.float32)
         if len(chances) > _AMPLE_SAMPLES:
@@ -105,14 +101,14 @@ class Candidates:
             chances = np.maximum(self._right, (likely + np.float32(_LEAST_CHANCE)).clip(max=1))
         kept = self._active & (random.random(len(chances), np.float32) < chances)
         real = np.flatnonzero(kept)
-        drawn = random.permutation(len(real) + off_topic.shape[1])
+        drawn = random.permutation(len(real) + len(made_up.chances))
 
-        def mixed(of_real: Array, of_off_topic: Array | float) -> Array:
-            rest = np.broadcast_to(of_off_topic, (*of_real.shape[:-1], off_topic.shape[1]))
+        def mixed(of_real: Array, of_made_up: Array | float) -> Array:
+            rest = np.broadcast_to(of_made_up, (*of_real.shape[:-1], len(made_up.chances)))
             return np.concatenate([of_real.take(real, axis=-1), rest], -1).take(drawn, axis=-1)
 
-        numbers = mixed(self._planes, off_topic)
-        self._targets = mixed(self._right, 1 / (1 + np.exp(-off_topic[0])))
+        numbers = mixed(self._planes, made_up.planes)
+        self._targets = mixed(self._right, made_up.chances)
         self._sample_pieces = mixed(self._pieces, self._n_pieces)  # which no fit leaves out
         self._centres = numbers.sum(axis=1) / np.float32(max(len(drawn), 1))
         numbers -= self._centres[:, None]
@@ -190,32 +186,6 @@ class Candidates:
     def _gains(self, scores: Array) -> Array:
         top = self._top(scores, 5).indices
         return self._held.worth(top, _core.hits(self._held.Y, top))
-
-
-def _off_topic(ranker: Ranker, rows: Rows, n_held: int, random: np.random.Generator) -> Array:
-    """Return the evidence of made-up rows in which the linear scorer finds next to nothing.
-
-    Every held-out row has labels, so a rescorer would learn to promote a row's best however poor
-    they are. Texts on other subjects are met in service, and should keep their linear scores.
-    """
-    stage = ranker.second_stage
-    assert stage is not None
-    count = int(np.clip(_OFF_TOPIC_SHARE * n_held, *_OFF_TOPIC_ROWS))
-    chosen = random.integers(len(rows), size=count)
-    X = rows.X.take(chosen)
-    kept = random.uniform(0, _OFF_TOPIC_SIGNAL, count).astype(np.float32).repeat(X.lengths())
-    lengths = None if rows.lengths is None else rows.lengths[random.permutation(chosen)]
-    faint = Rows(X._replace(data=X.data * kept), lengths)
-    # These read nothing but the linear scores.
-    heard = [source for source in stage.sources if isinstance(source, Context | Landmarks)]
-    shortlist = replace(ranker, second_stage=replace(stage, sources=tuple(heard))).shortlist(
-        faint, 1
-    )
-    planes = np.zeros((stage.spans[-1].stop, len(shortlist.candidates.data)), np.float32)
-    for source, span in zip(stage.sources, stage.spans, strict=True):
-        if source in heard:
-            source.describe(shortlist, planes[span], 1)
-    return planes
 
 
 def _is_clear(by_row: Array) -> bool:

@@ -42,6 +42,8 @@ class Source(Frozen, ABC):
     kind: ClassVar[str]
     prior: ClassVar[Mapping[str, float]]
     """Its numbers in order, each with the log-odds that it adds until training says otherwise."""
+    from_training_rows: ClassVar[tuple[str, ...]] = ()
+    """The numbers that are 0 for a label with no training row, in a text that is new to it."""
 
     @property
     def names(self) -> NameIndex | None:

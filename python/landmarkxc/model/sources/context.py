@@ -39,6 +39,7 @@ class Context(Source):
         "training rows": 0.0,
         "no training row": 3.6,  # fitted with the prior of `Names`, which proposes such labels
     }
+    from_training_rows: ClassVar[tuple[str, ...]] = ("training rows",)
 
     def describe(self, shortlist: Shortlist, planes: Array, n_threads: int) -> None:
         rows, candidates, leading = shortlist

@@ -88,6 +88,7 @@ class Encoded(Source):
         "training rows, where strange": 0.0,
         "linear score, where strange": 0.0,
     }
+    from_training_rows: ClassVar[tuple[str, ...]] = ("training rows, where strange",)
 
     def find(self, rows: Rows, n_threads: int) -> Meanings:
         assert rows.texts is not None

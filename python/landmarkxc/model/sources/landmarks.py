@@ -27,6 +27,7 @@ class Landmarks(Source):
 
     kind: ClassVar[str] = "landmarks"
     prior: ClassVar[Mapping[str, float]] = {"support": 0.0, "reverse support": 0.0}
+    from_training_rows: ClassVar[tuple[str, ...]] = tuple(prior)
 
     def describe(self, shortlist: Shortlist, planes: Array, n_threads: int) -> None:
         self._native.describe(shortlist.candidates, shortlist.leading, planes, n_threads)

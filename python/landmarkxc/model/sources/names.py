@@ -90,6 +90,7 @@ class Names(Source):
         "record": -0.3,
         "gap to the best match": -0.15,
     }
+    from_training_rows: ClassVar[tuple[str, ...]] = ("times right", "times wrong", "record")
 
     @cached_property
     def names(self) -> NameIndex:

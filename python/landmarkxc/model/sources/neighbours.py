@@ -51,6 +51,7 @@ class Neighbours(Source):
         ["votes", "share of the votes", "nearest voter", "nearest row", "gap to the most votes"],
         0.0,
     )
+    from_training_rows: ClassVar[tuple[str, ...]] = tuple(prior)
 
     def find(self, rows: Rows, n_threads: int) -> Votes:
         query = Csr(*_core.rerank.strongest(rows.X, self._searched, QUERY_TERMS, n_threads))
