@@ -40,4 +40,8 @@ def say_evidence(model: Model, vocabulary: Vocabulary | None) -> None:
     if model.evidence:
         say(f"The second stage weighs: {', '.join(model.evidence)}.")
     elif model.settings["rerank"] and model.calibrated:
-        say("There is no second stage, as held-out rows showed no gain from one.")
+        held_out = model.figures.held_out_rows
+        why = (
+            "held-out rows showed no gain from one" if held_out else "rows were too few to hold out"
+        )
+        say(f"There is no second stage, as {why}.")

@@ -56,6 +56,10 @@ class TagOptions:
     """That of the names, where the model's vocabulary has several."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.reading, ReadOptions):
+            raise SettingError(
+                f"reading must be a ReadOptions, not a {type(self.reading).__name__}"
+            )
         if self.on_error not in ("stop", "skip"):
             raise SettingError(f"on_error must be 'stop' or 'skip', not {self.on_error!r}")
         if self.threshold is not None and self.precision is not None:

@@ -97,6 +97,8 @@ def retrain(
     The data may use a label's former name, its present one, or both. `vocabulary` replaces the old
     one, and `language` chooses the names shown. `overrides` are settings, `n_jobs` or `executor`.
     """
+    if not isinstance(data, Dataset):
+        raise DataError(f"retrain takes data as lx.read gives it, not a {type(data).__name__}")
     before = old.table
     if vocabulary is None:
         data = under_present_names(data, before)
