@@ -13,7 +13,7 @@ import datasets
 import harness
 import landmarkxc as lx
 from odd_sets import SHAPES
-from record import DOCS, Results, table
+from record import Results, table
 
 DRAWS = 3
 PEERS = {
@@ -55,9 +55,7 @@ def publish(results):
         if found := results.of(shape):
             ours, *peers = figures = [100 * found[system]["P@1"] for system in systems]
             rows.append([title, *(f"{p:.1f}" for p in figures), f"{ours - max(peers):+.1f}"])
-    results.publish(
-        "odd-shapes", table(["Data", *systems, "Lead"], rows), page=DOCS / "regressors.md"
-    )
+    results.publish("odd-shapes", table(["Data", *systems, "Lead"], rows))
 
 
 def main():

@@ -164,8 +164,8 @@ def full(results, args):
             parts = fit.X, fit.Y, test.inputs(fit.X.shape[1]), test.labels_for(fit.labels)
             settings = {**PRESETS["paper"], "n_landmarks": n_landmarks}
             results.put("full", name, measured(parts, settings, args))
-        row = results.of("full").get(name)
-        rows.append([f"`{name}`", percent(row, "P") if row else "not measured", cells(published)])
+        if row := results.of("full").get(name):
+            rows.append([f"`{name}`", percent(row, "P"), cells(published)])
     return [table(["Folder", PRECISIONS, "Published"], rows)]
 
 

@@ -93,6 +93,7 @@ def measure(job):
     if (usage := job.train()) is None:
         return {"stopped_after": job.data.args.cap}
     row = {"train_seconds": usage["seconds"], "train_cpu_seconds": usage["cpu_seconds"]}
+    row |= {"train_peak_bytes": usage.get("peak_bytes", 0), **job.extras}
     on_test_file = job.tag(job.data.test_file)
     return row | job.sizes() | accuracy(job) | speed(job, on_test_file)
 
@@ -126,6 +127,14 @@ def notes(title, rows):
         yield (
             f"On {title}, `Model.tag` takes {number(1e6 * own)} µs for one short document, and "
             f"scikit-learn's vectoriser alone takes {number(1e6 * theirs)} µs."
+        )
+    if encoded := rows.get(f"{OURS}-encoder"):
+        share = encoded["bare_document_seconds"] / encoded["document_seconds"]
+        yield (
+            f"On {title}, training with the encoder peaks at "
+            f"{number(encoded['train_peak_bytes'] / 1e9)} GB, and takes "
+            f"{number(encoded['cached_train_seconds'])} s once its vectors are cached. "
+            f"Tagging runs at {share:.0%} of the bare encoder's speed."
         )
     if "ten_times_peak_bytes" in ours:
         yield (

@@ -34,7 +34,6 @@ SERVERS = {OURS: f"**{OURS}**", PEER: "Annif with Omikuji"}
 CONNECTIONS = (1, 32)
 ROUNDS, SECONDS = 3, 1.5  # the servers take turns, and each one's best round counts
 SOAK_REQUESTS, SOAK_STEPS = 100_000, 20  # the model file is replaced in each step
-PAGE = record.DOCS / "serving.md"
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 
@@ -253,7 +252,7 @@ def publish(results):
             f"{memory[1]} MB after the second swap, {memory[len(memory) // 2]} MB halfway and "
             f"{memory[-1]} MB at the end."
         )
-    results.publish("serve", *blocks, page=PAGE)
+    results.publish("serve", *blocks)
 
 
 def main():

@@ -12,6 +12,8 @@ import datasets
 import harness
 from harness import OURS
 from landmarkxc.io.vocabulary import read_vocabulary
+from landmarkxc.model.encoding import Encoding
+from timing import best_time
 
 # Each of our variants, and what it adds to `landmarkxc train`.
 OWN = {
@@ -106,7 +108,7 @@ class Job:
     """One system's model of one set. `train` and `tag` return what their process used."""
 
     def __init__(self, system, data):
-        self.system, self.data = system, data
+        self.system, self.data, self.extras = system, data, {}
         self.model, self.output = data.folder / system, data.folder / "tags.jsonl"
         python = harness.interpreter(system, data.args.work_dir)
         self.worker = [python, harness.HERE / "text_systems.py"]
@@ -131,10 +133,8 @@ class Job:
 
 
 class OwnJob(Job):
-    def train(self):
-        data, flags = self.data, list(OWN[self.system])
-        if "--encoder" in flags:
-            flags.append(ENCODERS[data.language])
+    def train(self, *more):
+        data, flags = self.data, [*OWN[self.system], *more]
         if data.vocabulary and not self.system.endswith("no-vocabulary"):
             flags += ["--vocabulary", data.vocabulary]
         return self._command("train", data.train_file, "-o", self.model, *flags)
@@ -144,6 +144,29 @@ class OwnJob(Job):
 
     def _command(self, *arguments):
         return harness.best_usage(*harness.COMMAND, *arguments, "--threads", self.data.args.threads)
+
+
+class EncoderJob(OwnJob):
+    def train(self):
+        """Train from an empty cache of vectors, and again from the full one."""
+        data = self.data
+        name, cache = ENCODERS[data.language], data.args.work_dir / "vectors" / data.name
+        encoding = Encoding.choose(name, None)
+        encoding.vectors(data.test_texts[:64], data.args.threads)  # fetches and converts it, once
+        seconds, _ = best_time(
+            lambda: encoding.vectors(data.test_texts, data.args.threads), budget=4
+        )
+        shutil.rmtree(cache, ignore_errors=True)
+        usage = super().train(name, "--encoder-cache", cache)
+        again = super().train(name, "--encoder-cache", cache)
+        self.extras = {
+            "cached_train_seconds": again["seconds"],
+            "bare_document_seconds": seconds / len(data.test_texts),
+        }
+        return usage
+
+    def _command(self, *arguments):
+        return harness.measure(*harness.COMMAND, *arguments, "--threads", self.data.args.threads)
 
 
 class AnnifJob(Job):
@@ -172,5 +195,7 @@ class AnnifJob(Job):
 
 
 def job_for(system, data):
+    if system == f"{OURS}-encoder":
+        return EncoderJob(system, data)
     kind = OwnJob if system in OWN else AnnifJob if system.startswith("annif") else Job
     return kind(system, data)
