@@ -25,6 +25,10 @@ X86_KERNELS = {
     "avx2": "-DLXC_ARCH=xsimd::fma3<xsimd::avx2> -mcpu=x86_64_v3",
     "avx512": "-DLXC_ARCH=xsimd::avx512f -mcpu=x86_64_v4",
 }
+X86_ESTIMATORS = {
+    "avx2": X86_KERNELS["avx2"],
+    "vnni": "-DLXC_ARCH=xsimd::avx512f -mcpu=cascadelake",
+}
 ARM_KERNELS = {
     "baseline": "-DLXC_ARCH=xsimd::emulated<128> -DXSIMD_WITH_EMULATED=1",
     "neon": "-DLXC_ARCH=xsimd::neon64",
@@ -56,9 +60,13 @@ TARGETS = {"aarch64-macos.13.3": ARM_KERNELS, "x86_64-windows-gnu": X86_KERNELS}
 def jobs(target):
     """Yield each source file, wherever it lies under cpp/, with the flags that it needs."""
     kernels = TARGETS[target]
+    variants = {
+        CPP / "kernels" / "kernels.cpp": kernels,
+        CPP / "kernels" / "estimate.cpp": X86_ESTIMATORS if kernels is X86_KERNELS else {},
+    }
     for path in sorted(CPP.rglob("*.cpp")):
-        if path == CPP / "kernels" / "kernels.cpp":
-            for name, flags in kernels.items():
+        if path in variants:
+            for name, flags in variants[path].items():
                 yield target, path, [f"-DLXC_NAME={name}", *flags.split()]
         elif CPP / "third_party" not in path.parents:
             yield target, path, [f"-DLXC_HAS_{name.upper()}" for name in kernels]

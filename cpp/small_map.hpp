@@ -34,7 +34,7 @@ class SmallMap {
 
   size_t locate(int32_t id) const {
     size_t at = static_cast<uint32_t>(id) * 2654435761u >> shift_;
-    while ((slots_[at].id != id) & (slots_[at].id >= 0)) at = (at + 1) & (slots_.size() - 1);
+    while (int{slots_[at].id != id} & int{slots_[at].id >= 0}) at = (at + 1) & (slots_.size() - 1);
     return at;
   }
 
