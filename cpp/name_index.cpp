@@ -13,13 +13,17 @@ constexpr size_t kShortestKey = 4, kLongestEnding = 2;  // characters
 // compound, and such matches would be many and weak.
 constexpr size_t kLongestSuffix = 4;
 constexpr size_t kMostWords = 48;  // a longer name is never matched
-// How well a word fits: with a short ending added, with its own ending changed, and with more
+// How a word fits: as it is, with a short ending added, with its own ending changed, or with more
 // added.
-constexpr float kInflected = 0.85f, kReinflected = 0.6f, kCompounded = 0.35f;
+enum Fit : uint8_t { kUnfit, kExact, kInflected, kReinflected, kCompounded };
+constexpr float kFits[] = {0, 1, 0.85f, 0.6f, 0.35f};
 constexpr float kReordered = 0.8f;  // a name's fit where its words come in another order
 // A name of up to three words lies within five of its anchor. The heads of longer ones are marked.
 constexpr int32_t kNearWords = 3, kNear = 2 * kNearWords - 1;
 constexpr uint16_t kFar = 1 << NameIndex::kHeadBits;
+// A workspace forgets its words once it has more than these, which keeps it to a few megabytes.
+constexpr size_t kMostKnown = 80'000, kMostLeads = 400'000;
+constexpr int32_t kWordsInHand = 512;
 
 bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
@@ -76,19 +80,19 @@ Spelt spelt(std::string_view key, bool unspaced) {
   return {hash, word};
 }
 
-// How well a word of the text that begins with the key fits. 0 is not at all.
-inline float fit_of(const NameIndex::Word& word, std::string_view text, bool in_title) {
+// The word of the text must begin with the key.
+inline Fit fit_of(const NameIndex::Word& word, std::string_view text, bool in_title) {
   const std::string_view ending(word.ending, word.ending_size), rest = text.substr(word.key_size);
   size_t shared = 0;
   while (shared < ending.size() && shared < rest.size() && ending[shared] == rest[shared]) ++shared;
   while (shared < ending.size() && shared > 0 && !starts_character(ending[shared])) --shared;
   const size_t extra = characters(rest.substr(shared));
-  if (extra > word.slack) return 0;
+  if (extra > word.slack) return kUnfit;
   if (shared < ending.size()) {
-    return extra + characters(ending.substr(shared)) <= kLongestSuffix ? kReinflected : 0;
+    return extra + characters(ending.substr(shared)) <= kLongestSuffix ? kReinflected : kUnfit;
   }
-  if (extra <= kLongestEnding) return extra == 0 ? 1 : kInflected;
-  return in_title || extra <= kLongestSuffix ? kCompounded : 0;
+  if (extra <= kLongestEnding) return extra == 0 ? kExact : kInflected;
+  return in_title || extra <= kLongestSuffix ? kCompounded : kUnfit;
 }
 
 }  // namespace
@@ -118,12 +122,17 @@ NameIndex::NameIndex(std::span<const Text> names, std::span<const int32_t> label
                       static_cast<uint8_t>(words.size()),
                       0,
                       static_cast<uint8_t>(std::min<size_t>(letters, 255)),
-                      kinds[number]};
+                      kinds[number],
+                      0};
     }
     chunks[begin / kGrain] = std::move(chunk);
   });
   std::erase_if(unsorted, [](const Name& name) { return name.words == 0; });
+  size_t n_words = 0;
+  for (const auto& chunk : chunks) n_words += chunk.size();
+  reserve_large(words_, n_words);
   std::vector<uint64_t> hashes;
+  hashes.reserve(n_words);
   for (const auto& chunk : chunks) {
     for (const Spelt& word : chunk) {
       hashes.push_back(word.hash);
@@ -148,6 +157,7 @@ NameIndex::NameIndex(std::span<const Text> names, std::span<const int32_t> label
     name.anchor_place = static_cast<uint8_t>(std::min_element(own, own + name.words, rarer) - own);
     name.anchor = own[name.anchor_place];
   }
+  std::ranges::stable_partition(unsorted, [](const Name& name) { return name.words == 1; });
   const auto each_with_key = [&](const auto& visit) {
     const auto hash_of = [&](const Name& name) {
       return hashes[name.first_word + name.anchor_place];
@@ -161,47 +171,37 @@ NameIndex::NameIndex(std::span<const Text> names, std::span<const int32_t> label
   filter_.resize(filter_bits / 64);
   filter_shift_ = std::countl_zero(uint64_t{filter_bits - 1});
   keys_.reset(unsorted.size() * 3 / 4);
-  // First `middle` and `last` count a key's two kinds of names, negated. Then they are filled from
-  // where each kind starts.
-  each_with_key([&](const Name& name, Key& key, uint64_t hash) {
-    --(name.words == 1 ? key.middle : key.last);
+  // First `last` counts a key's names, negated. Then it rises as they are filled in.
+  each_with_key([&](const Name&, Key& key, uint64_t hash) {
+    --key.last;
     filter_[hash >> filter_shift_ >> 6] |= uint64_t{1} << (hash >> filter_shift_ & 63);
   });
+  reserve_large(names_, unsorted.size());
   names_.resize(unsorted.size());
-  other_heads_.resize(unsorted.size());
   int32_t taken = 0;
   each_with_key([&](const Name& name, Key& key, uint64_t) {
-    if (key.middle < 0 || key.last < 0) {
-      const int32_t count = -key.middle - key.last;
-      key = {taken, taken, taken - key.middle};
+    if (key.last < 0) {
+      const int32_t count = -key.last;
+      key = {taken, taken};
       taken += count;
     }
-    const int32_t to = (name.words == 1 ? key.middle : key.last)++;
+    const int32_t to = key.last++;
     names_[to] = name;
     const Word *own = words_.data() + name.first_word, *other = nullptr;
     for (int32_t w = 0; w < name.words; ++w) {
       if (w != name.anchor_place && (!other || rarer(own[w], *other))) other = own + w;
     }
-    if (other) other_heads_[to] = other->head | (name.words > kNearWords ? kFar : 0);
+    if (other) names_[to].other_head = other->head | (name.words > kNearWords ? kFar : 0);
   });
 }
 
-void NameIndex::find_anchors(const Tokeniser& tokeniser, std::span<const Term> words, int32_t first,
-                             int32_t last, Workspace& work) const {
+void NameIndex::probe_strangers(const Tokeniser& tokeniser, std::span<const Term> words,
+                                Workspace& work) const {
   auto& probes = work.probes;
   size_t count = 0;
-  work.heads.reset();
-  work.head_bits.assign(last - first + 2 * kNear, 0);
-  for (int32_t place = first; place < last; ++place) {
+  for (const int32_t place : work.strangers) {
     const Term& term = words[place];
     const std::string_view word = tokeniser.spelling(term);
-    const auto add_head = [&](size_t size) {
-      const uint16_t head = head_of(word.data(), size);
-      work.heads[head] = true;
-      work.head_bits[place - first + kNear] |= uint64_t{1} << head % 64;
-    };
-    add_head(word.size());
-    add_head(word.size() - (word.size() == kShortestKey));
     if (probes.size() < count + word.size()) probes.resize(2 * (count + word.size()));
     // Each probe is written either way, and kept if it ends a character.
     const size_t shortest =
@@ -225,13 +225,74 @@ void NameIndex::find_anchors(const Tokeniser& tokeniser, std::span<const Term> w
     keys_.expect(probes[i].hash);
     probes[count++] = probes[i];
   });
-  work.anchors.resize(count);
+  work.keys.resize(count);
   for (size_t i = 0; i < count; ++i) {
-    const Key key = keys_.find(probes[i].hash);
-    prefetch(names_.data() + key.first);
-    prefetch(other_heads_.data() + key.middle);
-    work.anchors[i] = {probes[i].place, probes[i].size, key.first, key.middle, key.last};
+    const Key key = work.keys[i] = keys_.find(probes[i].hash);
+    for (int32_t at = key.first; at < std::min(key.last, key.first + 12); at += 2)
+      prefetch(&names_[at]);
   }
+}
+
+void NameIndex::learn_strangers(const Tokeniser& tokeniser, std::span<const Term> words,
+                                int32_t first, Workspace& work) const {
+  size_t probe = 0;
+  for (const int32_t place : work.strangers) {
+    const std::string_view text = tokeniser.spelling(words[place]);
+    const auto start = static_cast<int32_t>(work.leads.size());
+    for (; probe < work.keys.size() && work.probes[probe].place == place; ++probe) {
+      const Key key = work.keys[probe];
+      for (int32_t at = key.first; at < key.last; ++at) {
+        const Word& anchor = names_[at].anchor;
+        // Sizes differ only where two keys have one hash.
+        if (anchor.key_size != work.probes[probe].size) continue;
+        const uint16_t head =
+            names_[at].words == 1 ? head_of(text.data(), text.size()) : names_[at].other_head;
+        if (const Fit fit = fit_of(anchor, text, words[place].in_title); fit != kUnfit) {
+          work.leads.push_back({at, head, fit});
+        }
+      }
+    }
+    work.known.insert(work.hashes[place - first]) = {
+        start, static_cast<int32_t>(work.leads.size()) - start};
+  }
+}
+
+void NameIndex::look_up(const Tokeniser& tokeniser, std::span<const Term> words, int32_t first,
+                        int32_t last, Workspace& work) const {
+  if (work.known.size() > kMostKnown || work.leads.size() > kMostLeads) {
+    work.known.reset(kMostKnown);
+    work.leads.clear();
+    reserve_large(work.leads, 2 * kMostLeads);
+  }
+  work.hashes.resize(last - first);
+  for (int32_t place = first; place < last; ++place) {
+    // A word of a title fits more names, so it counts as another word.
+    const uint64_t hash = hash_term(tokeniser.spelling(words[place]));
+    work.known.expect(work.hashes[place - first] = (hash ^ 2 * words[place].in_title) | 1);
+  }
+  size_t n_placed = 0, n_strangers = 0;
+  work.placed.resize(last - first);
+  work.strangers.resize(last - first);
+  for (int32_t place = first; place < last; ++place) {
+    const Workspace::Leads leads = work.known.find(work.hashes[place - first]);
+    work.placed[n_placed] = {place, leads};
+    work.strangers[n_strangers] = place;
+    n_placed += leads.count != 0;
+    n_strangers += leads.count < 0;
+  }
+  work.placed.resize(n_placed);
+  work.strangers.resize(n_strangers);
+  for (const auto& [place, leads] : work.placed) {
+    const Workspace::Lead* own = work.leads.data() + std::max(leads.first, 0);
+    prefetch(own), prefetch(own + leads.count / 2), prefetch(own + std::max(leads.count, 1) - 1);
+  }
+  probe_strangers(tokeniser, words, work);
+  learn_strangers(tokeniser, words, first, work);
+  for_each_passing(
+      std::ssize(work.placed), [&](int64_t i) { return work.placed[i].leads.count < 0; },
+      [&](int64_t i) {
+        work.placed[i].leads = work.known.find(work.hashes[work.placed[i].place - first]);
+      });
 }
 
 NameIndex::Hit NameIndex::completed(Hit hit, const Tokeniser& tokeniser,
@@ -256,7 +317,7 @@ NameIndex::Hit NameIndex::completed(Hit hit, const Tokeniser& tokeniser,
           continue;
         if (static_cast<uint32_t>(hash_term(text.substr(0, word.key_size))) != word.hash) continue;
         if (fit > 0 && std::abs(at - expected) >= std::abs(place - expected)) continue;
-        if (const float own = fit_of(word, text, words[at].in_title); own > 0) {
+        if (const float own = kFits[fit_of(word, text, words[at].in_title)]; own > 0) {
           fit = own;
           place = at;
         }
@@ -274,25 +335,34 @@ NameIndex::Hit NameIndex::completed(Hit hit, const Tokeniser& tokeniser,
 void NameIndex::find(const Tokeniser& tokeniser, std::span<const Term> words, int32_t first,
                      int32_t last, Workspace& work, std::vector<Hit>& hits) const {
   if (names_.empty() || first == last) return;
-  find_anchors(tokeniser, words, first, last, work);
-  for (const auto& anchor : work.anchors) {
-    const std::string_view text = tokeniser.spelling(words[anchor.place]);
-    const auto hit_of = [&](const Name& name) -> Hit {
-      // Sizes differ only where two keys have one hash.
-      const bool fits = name.anchor.key_size == anchor.size;
-      const float fit = fits ? fit_of(name.anchor, text, words[anchor.place].in_title) : 0;
-      return {&name, anchor.place, anchor.place, anchor.place, fit};
-    };
-    for (int32_t at = anchor.first; at < anchor.middle; ++at) {
-      if (const Hit hit = hit_of(names_[at]); hit.fit > 0) hits.push_back(hit);
+  work.heads.reset();
+  work.head_bits.assign(last - first + 2 * kNear, 0);
+  for (int32_t place = first; place < last; ++place) {
+    const std::string_view word = tokeniser.spelling(words[place]);
+    const uint16_t head = head_of(word.data(), word.size());
+    const uint16_t shorter = head_of(word.data(), word.size() - (word.size() == kShortestKey));
+    work.heads[head] = work.heads[shorter] = true;
+    work.head_bits[place - first + kNear] = uint64_t{1} << head % 64 | uint64_t{1} << shorter % 64;
+  }
+  for (int32_t from = first; from < last; from += kWordsInHand) {
+    look_up(tokeniser, words, from, std::min(from + kWordsInHand, last), work);
+    auto& candidates = work.candidates;
+    size_t count = 0;
+    for (const auto& [place, leads] : work.placed) {
+      if (candidates.size() < count + leads.count) candidates.resize(2 * (count + leads.count));
+      uint64_t near = 0;
+      for (int32_t i = 0; i <= 2 * kNear; ++i) near |= work.head_bits[place - first + i];
+      for (const auto& lead : std::span(work.leads).subspan(leads.first, leads.count)) {
+        if (!(((near >> lead.head % 64) | (lead.head >> kHeadBits)) & work.heads[lead.head % kFar]))
+          continue;
+        prefetch(&names_[lead.name]);
+        candidates[count++] = {lead.name, place, kFits[lead.fit]};
+      }
     }
-    if (anchor.middle == anchor.last) continue;
-    uint64_t near = 0;
-    for (int32_t i = 0; i <= 2 * kNear; ++i) near |= work.head_bits[anchor.place - first + i];
-    for (int32_t at = anchor.middle; at < anchor.last; ++at) {
-      const uint16_t head = other_heads_[at];
-      if (!(((near >> head % 64) | (head >> kHeadBits)) & work.heads[head % kFar])) continue;
-      const Hit hit = completed(hit_of(names_[at]), tokeniser, words, first, last);
+    for (size_t i = 0; i < count; ++i) prefetch(&words_[names_[candidates[i].name].first_word]);
+    for (const auto& [name, place, fit] : std::span(candidates).first(count)) {
+      Hit hit{&names_[name], place, place, place, fit};
+      if (hit.name->words > 1) hit = completed(hit, tokeniser, words, first, last);
       if (hit.fit > 0) hits.push_back(hit);
     }
   }

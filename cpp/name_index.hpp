@@ -15,6 +15,11 @@ namespace lxc {
 
 // Safe to call from many threads, each with its own workspace.
 class NameIndex {
+  // The names anchored at a key. Those of one word come first.
+  struct Key {
+    int32_t first = 0, last = 0;
+  };
+
  public:
   // A word of a name: a key, which is the word less its ending, and that ending.
   struct Word {
@@ -29,6 +34,7 @@ class NameIndex {
     Word anchor;
     int32_t label, number, first_word;
     uint8_t words, anchor_place, letters, kind;
+    uint16_t other_head;  // that of its next rarest word, which rules most names out
   };
   struct Hit {
     const Name* name;
@@ -37,16 +43,38 @@ class NameIndex {
   };
 
   static constexpr int kHeadBits = 15;
-  struct Workspace {
+  // One thread's memory, for one index. Most words come again, so it remembers their leads.
+  class Workspace {
+    friend class NameIndex;
+    // A name whose anchor fits a word. It can occur only near a word that has this head.
+    struct Lead {
+      int32_t name;
+      uint16_t head;
+      uint8_t fit;
+    };
+    struct Leads {
+      int32_t first = -1, count = -1;  // both -1 for a word not met before
+    };
     struct Probe {
       uint64_t hash;
       int32_t place, size;
     };
-    struct Anchor {
-      int32_t place, size, first, middle, last;
+    struct Placed {
+      int32_t place;
+      Leads leads;
     };
+    struct Candidate {
+      int32_t name, place;
+      float fit;
+    };
+    TermTable<Leads> known;
+    std::vector<Lead> leads;
+    std::vector<uint64_t> hashes;  // of the words in hand
+    std::vector<int32_t> strangers;
     std::vector<Probe> probes;
-    std::vector<Anchor> anchors;
+    std::vector<Key> keys;  // of the probes
+    std::vector<Placed> placed;
+    std::vector<Candidate> candidates;
     std::vector<uint64_t> head_bits;  // for each word, a bit for each of its heads
     std::bitset<1 << kHeadBits> heads;
   };
@@ -60,13 +88,13 @@ class NameIndex {
             Workspace& work, std::vector<Hit>& hits) const;
 
  private:
-  // The names anchored at a key: [first, middle) have one word, and [middle, last) have more.
-  struct Key {
-    int32_t first = 0, middle = 0, last = 0;
-  };
-
-  void find_anchors(const Tokeniser& tokeniser, std::span<const Term> words, int32_t first,
-                    int32_t last, Workspace& work) const;
+  // Lists in `work.placed` those of the words [first, last) that have leads.
+  void look_up(const Tokeniser& tokeniser, std::span<const Term> words, int32_t first, int32_t last,
+               Workspace& work) const;
+  void probe_strangers(const Tokeniser& tokeniser, std::span<const Term> words,
+                       Workspace& work) const;
+  void learn_strangers(const Tokeniser& tokeniser, std::span<const Term> words, int32_t first,
+                       Workspace& work) const;
   // Looks for a name's other words around its anchor. The fit is 0 if one is missing.
   Hit completed(Hit hit, const Tokeniser& tokeniser, std::span<const Term> words, int32_t first,
                 int32_t last) const;
@@ -75,8 +103,6 @@ class NameIndex {
   std::vector<uint64_t> filter_;  // a bit for each key's hash; it stays in the cache, unlike keys_
   int filter_shift_ = 0;
   std::vector<Name> names_;
-  // For each name, the head of its next rarest word, which rules most names out.
-  std::vector<uint16_t> other_heads_;
   std::vector<Word> words_;
 };
 

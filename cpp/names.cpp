@@ -37,9 +37,9 @@ void NameMatcher::match(const Tokeniser& tokeniser, std::span<const Term> words,
   const auto title_words =
       static_cast<int32_t>(std::find_if_not(title, words.end(), is_title) - title);
   work.hits.clear();
-  anywhere_.find(tokeniser, words, 0, static_cast<int32_t>(words.size()), work.finding, work.hits);
+  anywhere_.find(tokeniser, words, 0, static_cast<int32_t>(words.size()), work.anywhere, work.hits);
   const int64_t n_anywhere = std::ssize(work.hits);
-  in_titles_.find(tokeniser, words, title_first, title_first + title_words, work.finding,
+  in_titles_.find(tokeniser, words, title_first, title_first + title_words, work.in_titles,
                   work.hits);
   // A label's hits must come in the text's order, as each is compared with the one before.
   const auto is_earlier = [](const Hit& a, const Hit& b) { return a.anchor < b.anchor; };

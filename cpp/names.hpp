@@ -7,6 +7,7 @@
 
 #include "evidence.hpp"
 #include "name_index.hpp"
+#include "pool.hpp"
 #include "small_map.hpp"
 
 namespace lxc {
@@ -31,7 +32,7 @@ enum MatchNumber {
   kMatchNumbers
 };
 
-// Safe to call from many threads, each with its own workspace.
+// Safe to call from many threads, each with one of its `workspaces`.
 class NameMatcher {
  public:
   // Each name has a label below `n_labels`, and a mask of NameKind.
@@ -48,12 +49,14 @@ class NameMatcher {
       float best_worth, strength, count, covered, title_fit, title_words, fit;
       int32_t first, last;
     };
-    NameIndex::Workspace finding;
+    NameIndex::Workspace anywhere, in_titles;
     std::vector<NameIndex::Hit> hits;
     std::vector<uint8_t> longest;  // for each word, the most words of a name that covers it
     std::vector<Summary> summaries;
     SmallMap seen;
   };
+
+  Pool<Workspace>& workspaces() const { return workspaces_; }
 
   // Appends a row to `out` for some of the tokeniser's words. Its notes are the best match's name,
   // first word and last word. Without `in_full` it has only the labels and their strengths.
@@ -63,6 +66,7 @@ class NameMatcher {
  private:
   int64_t n_labels_;
   NameIndex anywhere_, in_titles_;
+  mutable Pool<Workspace> workspaces_;
 };
 
 }  // namespace lxc

@@ -73,18 +73,9 @@ Scorer::~Scorer() = default;
 // A workspace whose user throws is dropped, as its sums may not be zero.
 template <class Use>
 void Scorer::with_workspace(const Use& use) const {
-  std::unique_ptr<Workspace> work;
-  // Never waited for: in a forked child the lock may belong to a thread that is gone.
-  if (const std::unique_lock lock(idle_lock_, std::try_to_lock); lock && !idle_.empty()) {
-    work = std::move(idle_.back());
-    idle_.pop_back();
-  } else {
-    work = std::make_unique<Workspace>();
-  }
+  auto work = workspaces_.take();
   use(*work);
-  if (const std::unique_lock lock(idle_lock_, std::try_to_lock); lock) {
-    idle_.push_back(std::move(work));
-  }
+  workspaces_.give(std::move(work));
 }
 
 // Calls visit(row, row within the loaded tile, workspace).

@@ -1,10 +1,9 @@
 // Scores rows against a linear model and keeps each row's best labels.
 #pragma once
 
-#include <memory>
-#include <mutex>
 #include <span>
 
+#include "pool.hpp"
 #include "selection.hpp"
 #include "sums.hpp"
 
@@ -47,9 +46,7 @@ class Scorer {
 
   const WeightIndex index_;
 
-  // Workspaces outlive a call, as a one-row call would otherwise be all allocation.
-  mutable std::mutex idle_lock_;
-  mutable std::vector<std::unique_ptr<Workspace>> idle_;
+  mutable Pool<Workspace> workspaces_;
 };
 
 // Turns scores into probabilities, in place.

@@ -14,7 +14,7 @@ namespace lxc {
 void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
 #ifdef MADV_HUGEPAGE
   const uintptr_t page = reinterpret_cast<uintptr_t>(start) & ~uintptr_t{4095};
-  if (bytes >= (size_t{1} << 22)) madvise(reinterpret_cast<void*>(page), bytes, MADV_HUGEPAGE);
+  if (bytes >= (size_t{1} << 21)) madvise(reinterpret_cast<void*>(page), bytes, MADV_HUGEPAGE);
 #endif
 }
 

@@ -45,6 +45,8 @@ class TermTable {
     size_ = 0;
   }
 
+  size_t size() const { return size_; }
+
   void expect(uint64_t hash) const { prefetch(&slots_[home(hash)]); }
 
   // Returns the term's value, which is Value{} if the term is absent.

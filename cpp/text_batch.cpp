@@ -9,7 +9,15 @@ namespace {
 class TextReader {
  public:
   TextReader(const Featuriser& featuriser, const TextRequest& request)
-      : featuriser_(featuriser), request_(request), work_(featuriser) {}
+      : featuriser_(featuriser), request_(request), work_(featuriser) {
+    for (const auto* matcher : request.matchers) matching_.push_back(matcher->workspaces().take());
+  }
+
+  void finish() {
+    for (size_t i = 0; i < matching_.size(); ++i) {
+      request_.matchers[i]->workspaces().give(std::move(matching_[i]));
+    }
+  }
 
   void add(const Text& text, int64_t row, TextBatch& out) {
     Tokeniser& tokeniser = work_.tokeniser;
@@ -33,7 +41,7 @@ class TextReader {
     featuriser_.add_row(terms, request_.for_training, work_, out.featurised);
     const auto words = terms.first(n_words);
     for (size_t i = 0; i < request_.matchers.size(); ++i) {
-      request_.matchers[i]->match(work_.tokeniser, words, !request_.for_training, matching_,
+      request_.matchers[i]->match(work_.tokeniser, words, !request_.for_training, *matching_[i],
                                   out.found[i]);
     }
     double length = 0;
@@ -44,7 +52,7 @@ class TextReader {
   const Featuriser& featuriser_;
   const TextRequest& request_;
   Featuriser::Workspace work_;
-  NameMatcher::Workspace matching_;
+  std::vector<std::unique_ptr<NameMatcher::Workspace>> matching_;
 };
 
 TextRows joined(std::vector<TextBatch>& chunks, TextRows TextBatch::* member, int64_t width,
@@ -79,6 +87,7 @@ TextBatch read_texts(const Featuriser& featuriser, std::span<const Text> texts,
     chunk.passages.found.resize(request.matchers.size());
     TextReader reader(featuriser, request);
     for (int64_t row = begin; row < end; ++row) reader.add(texts[row], row, chunk);
+    reader.finish();
     chunks[begin / grain] = std::move(chunk);
   });
   TextBatch out;

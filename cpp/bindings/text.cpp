@@ -87,8 +87,10 @@ void bind_text(py::module_ module) {
                     std::all_of(ids.begin(), ids.end(),
                                 [&](int32_t label) { return label >= 0 && label < n_labels; }),
                 "each name needs a label and a kind");
-        return without_gil(
-            [&] { return NameMatcher(names, ids, span_of(kinds), n_labels, runner(threads)); });
+        return without_gil([&] {
+          return std::make_unique<NameMatcher>(names, ids, span_of(kinds), n_labels,
+                                               runner(threads));
+        });
       }));
 
   module.def("words",
