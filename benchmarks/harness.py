@@ -95,7 +95,7 @@ def measure(*command, cap=0):
     raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{output.stderr[-4000:]}")
 
 
-def best_usage(*command, cap=0, budget=2.0, repeats=3):
+def best_usage(*command, cap=0, budget=12.0, repeats=3):
     """Like `measure`, but a quick command is run again, and its shortest run counts."""
     runs = [measure(*command, cap=cap)]
     while runs[-1] and len(runs) < repeats and (len(runs) + 1) * runs[-1]["seconds"] < budget:

@@ -13,16 +13,17 @@ constexpr size_t kShortestKey = 4, kLongestEnding = 2;  // characters
 // compound, and such matches would be many and weak.
 constexpr size_t kLongestSuffix = 4;
 constexpr size_t kMostWords = 48;  // a longer name is never matched
-// How a word fits: as it is, with a short ending added, with its own ending changed, or with more
+// How well a word fits: with a short ending added, with its own ending changed, and with more
 // added.
-enum Fit : uint8_t { kUnfit, kExact, kInflected, kReinflected, kCompounded };
-constexpr float kFits[] = {0, 1, 0.85f, 0.6f, 0.35f};
+constexpr float kInflected = 0.85f, kReinflected = 0.6f, kCompounded = 0.35f;
+enum Fit : uint8_t { kUnfit, kExact, kEndingAdded, kEndingChanged, kMoreAdded };
+constexpr float kFits[] = {0, 1, kInflected, kReinflected, kCompounded};
 constexpr float kReordered = 0.8f;  // a name's fit where its words come in another order
 // A name of up to three words lies within five of its anchor. The heads of longer ones are marked.
 constexpr int32_t kNearWords = 3, kNear = 2 * kNearWords - 1;
 constexpr uint16_t kFar = 1 << NameIndex::kHeadBits;
 // A workspace forgets its words once it has more than these, which keeps it to a few megabytes.
-constexpr size_t kMostKnown = 80'000, kMostLeads = 400'000;
+constexpr size_t kMostKnown = 80000, kMostLeads = 400000;
 constexpr int32_t kWordsInHand = 512;
 
 bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
@@ -89,10 +90,10 @@ inline Fit fit_of(const NameIndex::Word& word, std::string_view text, bool in_ti
   const size_t extra = characters(rest.substr(shared));
   if (extra > word.slack) return kUnfit;
   if (shared < ending.size()) {
-    return extra + characters(ending.substr(shared)) <= kLongestSuffix ? kReinflected : kUnfit;
+    return extra + characters(ending.substr(shared)) <= kLongestSuffix ? kEndingChanged : kUnfit;
   }
-  if (extra <= kLongestEnding) return extra == 0 ? kExact : kInflected;
-  return in_title || extra <= kLongestSuffix ? kCompounded : kUnfit;
+  if (extra <= kLongestEnding) return extra == 0 ? kExact : kEndingAdded;
+  return in_title || extra <= kLongestSuffix ? kMoreAdded : kUnfit;
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "prefetch.hpp"
+
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
@@ -51,6 +53,7 @@ void check_structure(const CsrView& matrix, int64_t stored) {
 }
 
 Csr transpose(const CsrView& matrix, const Runner& runner) {
+  constexpr int64_t kCachedColumns = 4096, kAhead = 16;
   // Each band of rows counts, then fills, its own stretch of every output row.
   const int64_t bands = std::max<int64_t>(
       matrix.nnz() >> 24,
@@ -78,11 +81,21 @@ Csr transpose(const CsrView& matrix, const Runner& runner) {
   out.allocate(total);
   parallel_for(runner, matrix.rows, grain, [&](int64_t begin, int64_t end, int) {
     int64_t* place = next[begin / grain].data();
+    const int32_t* ids = matrix.indices;
+    int32_t* rows = out.indices.data();
+    float* values = out.data.data();
+    // With many columns, the places and their next entries leave the cache.
+    const int64_t early = matrix.cols > kCachedColumns ? matrix.indptr[end] - 2 * kAhead : 0;
     for (int64_t row = begin; row < end; ++row) {
       for (int64_t at = matrix.begin(row), stop = matrix.end(row); at < stop; ++at) {
-        const int64_t to = place[matrix.indices[at]]++;
-        out.indices[to] = static_cast<int32_t>(row);
-        out.data[to] = matrix.data[at];
+        if (at < early) {
+          prefetch(place + ids[at + 2 * kAhead]);
+          const int64_t soon = place[ids[at + kAhead]];
+          prefetch(rows + soon), prefetch(values + soon);
+        }
+        const int64_t to = place[ids[at]]++;
+        rows[to] = static_cast<int32_t>(row);
+        values[to] = matrix.data[at];
       }
     }
   });

@@ -11,6 +11,7 @@ from landmarkxc._util.sparse import Csr
 from landmarkxc.features.matrix import fit_scaling
 from landmarkxc.regress.ridge import Ridge
 from landmarkxc.regress.screened import Screened
+from landmarkxc.training import corpus
 from landmarkxc.training.flow import Settings, train
 from landmarkxc.training.presets import PRESETS
 from landmarkxc.training.stages import _NEARLY_WHOLE
@@ -306,3 +307,16 @@ def test_the_logistic_solver_matches_scikit_learn():
 def test_default_accuracy_on_public_data(data_dir, name, least):
     training, test = (lx.read(data_dir / name / f"{part}.txt.gz") for part in ("train", "test"))
     assert precision(fit(training.X, training.Y), test.X, test.Y) >= least
+
+
+def test_large_rows_of_unit_length_are_shared_with_the_caller_and_cannot_be_changed(monkeypatch):
+    monkeypatch.setattr(corpus, "_WORTH_SHARING", 1)
+    X, Y = long_tail(200)
+    unit = corpus.of_matrix(X, Y, None, 1).X.copy()
+    shared, copied = (corpus.of_matrix(rows, Y, None, 1).X.data for rows in (unit, unit * 2))
+    assert np.shares_memory(shared, unit.data)
+    assert (shared.flags.writeable, unit.data.flags.writeable) == (False, True)
+    np.testing.assert_allclose(copied, unit.data, rtol=1e-5)
+    for regressor in ("screened", "ridge"):
+        model = fit(unit, Y, regressor=regressor, outlier_regressor=regressor)
+        assert precision(model, unit, Y) > 0.5

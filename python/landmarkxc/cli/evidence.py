@@ -13,7 +13,7 @@ def evidence_facts(model: Model, vocabulary: Vocabulary | None) -> dict[str, Any
     table = model.table
     facts: dict[str, Any] = {"second_stage": list(model.evidence)}
     if vocabulary is not None:
-        concepts = set(map(table.current, vocabulary.ids))
+        concepts = set(map(table.current, vocabulary.ids) if table.renamed else vocabulary.ids)
     elif table.language is not None:
         concepts = set(compress(table.labels, table.described))
     else:

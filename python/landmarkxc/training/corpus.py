@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
+from landmarkxc._util.linalg import spans
 from landmarkxc._util.resources import require_memory
 from landmarkxc._util.sampling import sample_rows
 from landmarkxc._util.sparse import Array, Csr
@@ -33,6 +34,9 @@ _NAME_LENGTH = np.float32(0.5)
 
 # So many matches in so many texts are enough to tell how often a name is right.
 _SAMPLED_TEXTS, _COMMON_MATCHES = 8000, 100
+
+# From so many values, the memory that sharing saves is worth the time to compare them.
+_WORTH_SHARING, _ROUNDING = 2**25, 1e-6
 
 Examples: TypeAlias = tuple[csr_array, csr_array, Array | None]
 
@@ -148,10 +152,26 @@ def of_matrix(X: Any, Y: Any, labels: Sequence[Any] | None, n_threads: int) -> C
     shape = f"{rows.shape[1]:,} features and {len(table):,} labels"
     require_memory(size, f"training on {shape}", "renumber them without gaps")
     scaling, scaled = fit_scaling(rows, n_threads)
-    # Scaling seldom moves an id, and a second copy of them is as large as the values.
-    if isinstance(rows, Csr) and np.array_equal(rows.indices, scaled.indices):
-        scaled = scaled._replace(indices=np.ascontiguousarray(rows.indices, np.int32))
+    if isinstance(rows, Csr):
+        scaled = _sharing(scaled, rows)
     return Corpus(scaled.to_scipy(), targets, table, scaling)
+
+
+def _sharing(scaled: Csr, given: Csr) -> Csr:
+    """Drop the copy of whatever scaling left as it was: mostly the ids, and with TF-IDF all."""
+    if not np.array_equal(given.indices, scaled.indices):
+        return scaled
+    scaled = scaled._replace(indices=np.ascontiguousarray(given.indices, np.int32))
+    if len(given.data) < _WORTH_SHARING or given.data.dtype != scaled.data.dtype:
+        return scaled
+    if not all(
+        np.allclose(given.data[span], scaled.data[span], rtol=_ROUNDING, atol=0)
+        for span in spans(len(given.data), 2**16)
+    ):
+        return scaled
+    values = given.data.view()
+    values.flags.writeable = False  # they are the caller's
+    return scaled._replace(data=values)
 
 
 def of_texts(

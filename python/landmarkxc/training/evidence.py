@@ -33,6 +33,7 @@ class Evidence:
     def __init__(self, corpus: Corpus, stages: Stages, settings: Settings, run: Run) -> None:
         self._corpus, self._stages, self._run = corpus, stages, run
         self._named: dict[int, Names] = {}
+        self.labels_per_row: float = corpus.Y.nnz / corpus.n_rows
         self.meaning = None
         if (encoding := corpus.encoding) is not None:
             self.meaning = run.cached(

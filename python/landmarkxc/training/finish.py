@@ -13,7 +13,7 @@ from landmarkxc.model.figures import Figures
 from landmarkxc.model.linear import TopK
 from landmarkxc.model.ranking import Ranker
 from landmarkxc.model.second_stage import SecondStage
-from landmarkxc.model.sources import Context
+from landmarkxc.model.sources import Context, Landmarks
 from landmarkxc.training import pop
 from landmarkxc.training.calibrate import Calibration, Level, fit_calibration, fit_level, raw_top
 from landmarkxc.training.combine import Blend
@@ -23,7 +23,9 @@ from landmarkxc.training.run import Run
 from landmarkxc.training.settings import Settings
 from landmarkxc.training.stages import WHOLE, Fold
 
-_LEADING = 32  # linear candidates, unless rows have so many labels that they need more
+# Linear candidates: so many, and twice a row's usual number of labels. Each source that reads the
+# text can lift a label from further down, and adds some. More gained nothing on held-out rows.
+_LEADING, _LEADING_BY_SOURCE, _MOST_LEADING = 10, 6, 200
 
 
 class Finish:
@@ -33,7 +35,9 @@ class Finish:
         self._evidence, self._settings, self._run = evidence, settings, run
         self._calibration = Calibration() if settings.calibrate else None
         self._kinds = [Context.kind, *evidence.required] if evidence.required else []
-        self._leading = _LEADING
+        readers = set(evidence.kinds) - {Context.kind, Landmarks.kind}
+        wanted = _LEADING + 2 * evidence.labels_per_row + _LEADING_BY_SOURCE * len(readers)
+        self._leading = min(round(wanted), _MOST_LEADING)
         self._rescorer: Rescorer | None = None
         self._pruning = None if settings.max_loss is None else pop.Pruning()
         self._level: Level | None = None
@@ -96,7 +100,6 @@ class Finish:
     ) -> TopK | None:
         """If the rows support a second stage, return their ranking by networks that lacked them."""
         evidence, max_loss = self._evidence, self._settings.max_loss
-        self._leading = max(_LEADING, held.depth())
         sources = [
             evidence.sources(evidence.kinds, fold, ranker.table)
             for fold, ranker in zip(folds, linear, strict=True)

@@ -39,7 +39,8 @@ from landmarkxc.training.shard import fit_sharded
 T = TypeVar("T")
 
 # A trial fit on the first share of the rows is final for each label of whose positives it saw the
-# second. Common labels take most of the time, and gain nothing from a hundredth more.
+# second. Common labels take most of the time, and gain nothing from a hundredth more. Likewise a
+# trial Z on the second share of the rows is final.
 _NEARLY_ALL, _NEARLY_WHOLE = 0.9, 0.975
 _SCORED_ROWS = 20_000
 _ROUTED_LANDMARKS = 100  # where the first stage scores through them, each is a dense output
@@ -68,6 +69,7 @@ class Stages:
         same = self._identity("regressor") == self._identity("outlier_regressor")
         self._counts = label_counts(corpus.Y)
         self._whole: Propagation | None = None
+        self._settled_map: Any = None
 
         run.begin("select")
         if settings.landmarks is None:
@@ -135,7 +137,11 @@ class Stages:
         """Return the second stage's Z, in which no landmark explains itself."""
         if not len(self.landmarks):
             return None
-        mapping = self._propagate(fold, by_others=True).mapping
+        mapping = self._settled_map
+        if mapping is None or fold is not WHOLE:
+            mapping = self._propagate(fold, by_others=True).mapping
+        if fold.rows is not None and len(fold.rows) >= _NEARLY_WHOLE * self._corpus.n_rows:
+            self._settled_map = mapping
         return as_evidence(mapping, self.landmarks, self._corpus.Y.shape[1], **limit)
 
     def _landmark_count(self, same: bool) -> int:
