@@ -159,6 +159,8 @@ def test_slips_on_the_command_line_cost_nothing(run):
 def test_rename_file_is_read_by_its_header(run):
     run("edit desk.lxc -o m.lxc --rename-file", write("r.csv", 'New,Old\n"pay, bills",billing\n'))
     assert lx.load("m.lxc").edits["renamed"] == {"billing": "pay, bills"}
+    noted = write("r.tsv", "billing\tpayments\tagreed in May\n")
+    assert "add a header" in run("edit desk.lxc -o m.lxc --rename-file", noted, status=1)
 
 
 def test_evaluate_options_and_deep_rankings(run, monkeypatch):

@@ -187,12 +187,12 @@ def test_a_name_that_is_confined_to_titles_counts_beside_its_labels_others():
 def test_matches_do_not_depend_on_the_words_that_were_met_before():
     names, text = ["yeast", "rye bread"], "yeasted rolls\nthe bread of rye, and yeastings"
     (most_known,) = constants("name*pp", "kMostKnown")
-    strangers = " ".join(f"yeas{number}x" for number in range(2 * int(most_known)))
+    strangers = " ".join(f"word{number}" for number in range(2 * int(most_known)))
     moved = "rolls\nyeasted yeastcakes"
     found = matches(names, [text, moved])
     assert found == matches(names, [moved, text])[::-1]
     assert set(found[0]) == set(names)
-    in_title, in_body = matches(names, ["yeastextract\nrolls", "rolls\nyeastextract"])
+    in_title, in_body = matches(names, ["<h1>yeastextract</h1>rolls", "<h1>rolls</h1>yeastextract"])
     assert (list(in_title), list(in_body)) == (["yeast"], [])
     (around,) = matches(names, [f"rolls\nyeast {strangers} yeast, rye bread"])
     assert {name: found["count"] for name, found in around.items()} == {"yeast": 1, "rye bread": 0}

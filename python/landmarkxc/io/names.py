@@ -127,4 +127,10 @@ def read_renames(path: PathLike, encoding: str = "utf-8") -> list[tuple[str, str
             if short := next((cells for cells in rows if len(cells) != len(keys)), None):
                 raise DataError(f"{source.name}: {mark.join(short)!r:.60} does not fit the header")
             return [(cells[old[0]], cells[new[0]]) for cells in rows if cells[new[0]]]
-    return [line.strip() for line in lines]
+    lines = [line.strip() for line in lines]
+    if wide := next((line for line in lines if line.count("\t") > 1), None):
+        raise DataError(
+            f"{source.name}: {wide!r:.60} has over two columns; add a header that calls two of "
+            "them old and new"
+        )
+    return [*lines]
