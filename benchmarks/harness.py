@@ -95,12 +95,24 @@ def measure(*command, cap=0):
     raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{output.stderr[-4000:]}")
 
 
-def best_usage(*command, cap=0, budget=12.0, repeats=3):
+def best_usage(*command, cap=0, budget=6.0, repeats=3):
     """Like `measure`, but a quick command is run again, and its shortest run counts."""
     runs = [measure(*command, cap=cap)]
     while runs[-1] and len(runs) < repeats and (len(runs) + 1) * runs[-1]["seconds"] < budget:
         runs.append(measure(*command, cap=cap))
     return runs[-1] and min(runs, key=lambda usage: usage["seconds"])
+
+
+def add_rounds(parser):
+    parser.add_argument(
+        "--rounds", type=int, default=1, help="turns that the systems take, on a noisy machine"
+    )
+
+
+def quickest(row, earlier):
+    """Return a row with the shorter of each time that an earlier round also took."""
+    times = (key for key in earlier if key.endswith("seconds"))
+    return earlier | row | {key: min(row[key], earlier[key]) for key in times if key in row}
 
 
 def scratch(args):

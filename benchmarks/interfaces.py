@@ -26,6 +26,9 @@ COSTLY = (
 READERS = {
     "jsonl": plain.json_lines,
     "jsonl.gz": plain.gzip_lines,
+    "json": None,
+    "xlsx": None,
+    "folder": None,
     "csv": None,
     "tsv": None,
     "parquet": plain.parquet_table,
@@ -136,16 +139,71 @@ def function_cases():
     yield "`edit`", lambda w: partial(lx.edit, w.text_model, retire="tag0"), None
 
 
+def second_stage_cases():
+    """Vocabularies, neighbours, steering, and other ways in and out."""
+
+    def fit(work, vocabulary=None, **settings):
+        fit = lx.Tagger(**settings).fit
+        return partial(fit, work.texts, work.label_lists, vocabulary=vocabulary)
+
+    def tag(model="vocabulary_model", **options):
+        return lambda w: partial(getattr(w, model).tag, w.texts, **options)
+
+    def tag_file(model, source, output, **options):
+        return lambda w: partial(
+            lx.tag_file,
+            getattr(w, model),
+            w.file(source),
+            w.folder / output,
+            lx.TagOptions(**options),
+        )
+
+    for kind in ("tsv", "ttl"):
+        yield (
+            f"`read_vocabulary`, {kind}",
+            lambda w, s=f"concepts.{kind}": partial(lx.read_vocabulary, w.file(s)),
+        )
+    yield "`Tagger.fit`, `rerank=False`", partial(fit, rerank=False)
+    yield "`Tagger.fit`, vocabulary", lambda w: fit(w, w.concepts)
+    yield "`Tagger.fit`, neighbours", partial(fit, neighbours=True)
+    yield "`edit`, vocabulary", lambda w: partial(lx.edit, w.text_model, vocabulary=w.concepts)
+    yield "`tag`, neighbours", tag("neighbours_model")
+    yield "`tag`, added vocabulary", tag("edited_model")
+    yield "`tag`, vocabulary", tag()
+    yield "`tag`, vocabulary, `only`", tag(only="tag1?")
+    yield "`tag`, vocabulary, `exclude`", tag(exclude="tag1*")
+    yield "`tag`, vocabulary, `tail_power`", tag(tail_power=0.5)
+    yield (
+        "`tag`, vocabulary, long documents",
+        lambda w: partial(w.vocabulary_model.tag, w.long_texts),
+    )
+    yield (
+        "`tag`, vocabulary, one a call",
+        lambda w: each(w.vocabulary_model.tag, [[text] for text in w.texts[::10]]),
+    )
+    yield "`explain`, vocabulary", lambda w: partial(lx.explain, w.vocabulary_model, w.texts[::10])
+    yield "`tag_columns`, a frame", lambda w: partial(lx.tag_columns, w.text_model, w.frame)
+    yield "`tag_file`, npz", tag_file("model", "npz", "out.jsonl")
+    for kind in ("jsonl", "csv", "parquet"):
+        yield (
+            f"`tag_file`, {kind}, `keep`",
+            tag_file("text_model", kind, f"out.{kind}", keep="text"),
+        )
+
+
 def command(line, work):
     one = work.folder / "one.jsonl"
     one.write_text('{"text": "w1 w2 w3"}\n')
     paths = {"MODEL": work.model_file, "DATA": work.file("jsonl"), "ONE": one}
+    paths["CONCEPTS"] = work.file("concepts.tsv")
     arguments = [*harness.COMMAND, *(paths.get(word, word) for word in line.split())]
     return partial(subprocess.run, arguments, cwd=work.folder, check=True, capture_output=True)
 
 
 def command_cases():
     yield "`landmarkxc tag`, one document", partial(command, "tag MODEL ONE -o out.jsonl"), None
+    with_concepts = "train DATA --vocabulary CONCEPTS -o out.lxc"
+    yield "`landmarkxc train --vocabulary`", partial(command, with_concepts), None
     for line in (
         "tag MODEL DATA -o out.jsonl",
         "train DATA -o out.lxc",
@@ -196,7 +254,8 @@ def main():
     parser.add_argument("--only", default="", help="a regular expression for the rows to run")
     args = harness.start(parser)
     results = Results("interfaces", args)
-    cases = [*stage_cases(args.threads), *function_cases(), *command_cases()]
+    cases = [*stage_cases(args.threads), *function_cases()]
+    cases += [*((*case, None) for case in second_stage_cases()), *command_cases()]
     with harness.scratch(args) as folder:
         measure([case for case in cases if re.search(args.only, case[0])], Path(folder), results)
 

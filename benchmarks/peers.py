@@ -1,6 +1,7 @@
 """Compare accuracy, speed and size with PECOS, napkinXC and Omikuji on the same features."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -133,14 +134,19 @@ def publish(results, plot_folder):
 def main():
     parser = harness.options(__doc__, sets=datasets.FEATURE_SETS, systems=SYSTEMS)
     parser.add_argument("--no-pruned", action="store_true", help="skip the smaller models")
+    harness.add_rounds(parser)
     args = harness.start(parser)
     results = Results("peers", args)
     for name in args.sets:
         datasets.load(name, args.data_dir, args.work_dir)  # with no systems, this fills the cache
-        for system in args.systems:
-            settings = PRUNING[system][1] if system in PRUNING and not args.no_pruned else ()
-            for variant, row in run_system(system, name, args, settings).items():
-                results.put(name, variant, row)
+        rows = {}
+        for turn, system in product(range(args.rounds), args.systems):
+            pruned = system in PRUNING and not args.no_pruned and turn == 0
+            found = run_system(system, name, args, PRUNING[system][1] if pruned else ())
+            for variant, row in found.items():
+                rows[variant] = harness.quickest(row, rows.get(variant, {}))
+        for variant, row in rows.items():
+            results.put(name, variant, row)
     publish(results, args.work_dir if args.trial else DOCS)
 
 

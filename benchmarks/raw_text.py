@@ -1,6 +1,7 @@
 """Compare with raw-text peers, file to file: accuracy, training, throughput, memory and latency."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,13 @@ def speed(job, on_test_file):
     return row
 
 
+def tag_again(job, row):
+    """Time start-up and the same number of documents once more."""
+    start_up = min(tag_many(job, 1)["seconds"], row["start_up_seconds"])
+    spent = tag_many(job, row["documents"])["seconds"] - start_up
+    return {"start_up_seconds": start_up, "document_seconds": spent / (row["documents"] - 1)}
+
+
 def measure(job):
     if (usage := job.train()) is None:
         return {"stopped_after": job.data.args.cap}
@@ -169,14 +177,21 @@ def main():
     parser.set_defaults(systems=[name for name in SYSTEMS if name != f"{OURS}-encoder"])
     parser.add_argument("--cap", type=int, default=1800, help="seconds that a peer may train")
     parser.add_argument("--ten-times", action="store_true", help="our memory on a longer stream")
+    harness.add_rounds(parser)
     args = harness.start(parser)
     results = Results("raw-text", args)
     for name in args.sets if args.systems else ():
         with harness.scratch(args) as folder:
             data = TextSet(name, Path(folder), args)
-            for system in args.systems:
-                harness.say(f"{name}: {system}")
-                results.put(name, system, measure(job_for(system, data)))
+            jobs, rows = [job_for(system, data) for system in args.systems], {}
+            for job in jobs:
+                harness.say(f"{name}: {job.system}")
+                rows[job] = measure(job)
+            for _, job in product(range(1, args.rounds), jobs):
+                if "stopped_after" not in rows[job]:
+                    rows[job] = harness.quickest(tag_again(job, rows[job]), rows[job])
+            for job, row in rows.items():
+                results.put(name, job.system, row)
     publish(results)
 
 

@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 from functools import cached_property
+from itertools import starmap
 
 import numpy as np
 from scipy import sparse
@@ -107,6 +108,35 @@ class Workload:
         self.text_model.save(path := self.folder / "model.lxc")
         return path
 
+    @cached_property
+    def concepts(self):
+        """The labels, and five untrained concepts for each row, named by one to three words."""
+        rng = np.random.default_rng(2)
+        count = N_LABELS + 5 * self.n_rows
+        words, lengths = rng.integers(N_WORDS, size=(count, 3)), rng.integers(1, 4, size=count)
+        return {
+            f"tag{at}": " ".join(f"w{word}" for word in row[:length])
+            for at, (row, length) in enumerate(zip(words.tolist(), lengths, strict=True))
+        }
+
+    @cached_property
+    def vocabulary_model(self):
+        return lx.Tagger().fit(self.texts, self.label_lists, vocabulary=self.concepts).model_
+
+    @cached_property
+    def neighbours_model(self):
+        return lx.Tagger(neighbours=True).fit(self.texts, self.label_lists).model_
+
+    @cached_property
+    def edited_model(self):
+        return lx.edit(self.text_model, vocabulary=self.concepts)
+
+    @cached_property
+    def frame(self):
+        import pandas
+
+        return pandas.DataFrame({"text": self.texts})
+
     def file(self, suffix):
         path = self.folder / f"data.{suffix}"
         if not path.exists():
@@ -155,7 +185,40 @@ def _write_arff(work, path):
     np.savetxt(path, rows, "%.5g", ",", header="\n".join(header), comments="")
 
 
+def _write_json(work, path):
+    rows = zip(work.texts, work.label_lists, strict=True)
+    path.write_text(json.dumps([{"text": text, "labels": labels} for text, labels in rows]))
+
+
+def _write_excel(work, path):
+    import pandas
+
+    labels = list(map("|".join, work.label_lists))
+    pandas.DataFrame({"text": work.texts, "labels": labels}).to_excel(path, index=False)
+
+
+def _write_folder(work, path):
+    path.mkdir()
+    for at, (text, labels) in enumerate(zip(work.texts, work.label_lists, strict=True)):
+        (path / f"{at}.txt").write_text(text)
+        (path / f"{at}.key").write_text("\n".join(labels))
+
+
+def _write_concepts(work, path):
+    skos = "http://www.w3.org/2004/02/skos/core#"
+    line = "{}\t{}\n"
+    if path.suffix == ".ttl":
+        line = f'<http://example.org/{{}}> a <{skos}Concept>; <{skos}prefLabel> "{{}}"@en .\n'
+    path.write_text("".join(starmap(line.format, work.concepts.items())))
+
+
 _WRITERS = {
+    "json": _write_json,
+    "xlsx": _write_excel,
+    "folder": _write_folder,
+    "npz": lambda work, path: sparse.save_npz(path, work.X),
+    "concepts.tsv": _write_concepts,
+    "concepts.ttl": _write_concepts,
     "jsonl": _write_jsonl,
     "jsonl.gz": _write_jsonl,
     "csv": _write_table,

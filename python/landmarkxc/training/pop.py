@@ -26,6 +26,8 @@ _MOST_STEPS = 8  # with which the scorer keeps a weight and its label in one wor
 # Held-out rows vouch for a bound when they are many, or when it is worth a few whole hits.
 _MANY_ROWS, _FEW_HITS = 500, 2.5
 _RESOLUTION = 0.15  # hits on n rows cannot resolve a bound below this over the root of n
+# Two second stages also differ by chance, so a loss must then pass it by this many standard errors.
+_CLEAR_LOSS = 2.0
 _KNOWN_PLACES = 16  # of the unpruned ranking; a label from further down counts as a sure miss
 _LEVELS_SPARED = 4  # the label step starts this many thresholds below the highest that passed
 # From this many held-out rows, too few to vouch for more, only slight weights may go.
@@ -173,7 +175,9 @@ def _is_too_fine(held: HeldOut, max_loss: float) -> bool:
 
 def holds(before: Array, after: Array, held: HeldOut, max_loss: float) -> bool:
     """Tell whether two sets of `gains` agree with the bound, as far as these rows can show."""
-    return loss_bound(before, after, -1.0 if _is_too_fine(held, max_loss) else 1.0) <= max_loss
+    return (
+        loss_bound(before, after, -_CLEAR_LOSS if _is_too_fine(held, max_loss) else 1.0) <= max_loss
+    )
 
 
 def gentler(setting: Pruning) -> list[Pruning]:
