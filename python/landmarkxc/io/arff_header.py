@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from landmarkxc.errors import DataError
 from landmarkxc.io.options import MAX_COLUMNS, MAX_LINE_BYTES, Request
-from landmarkxc.io.source import NOT_UTF8, Source, plain_name
+from landmarkxc.io.source import NOT_UTF8, Source, split_name
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
@@ -82,8 +82,8 @@ def read_header(source: Source, lines: Iterator[tuple[int, str]]) -> tuple[str, 
 
 def _xml_beside(source: Source) -> Path | None:
     """Mulan ships one name.xml for name.arff, name-train.arff and name-test.arff."""
-    path = Path(plain_name(source.path))
-    stems = (path.stem, re.sub(r"[-_.](train|test|valid|validation|dev)\d*$", "", path.stem))
+    path = Path(split_name(source.path)[0])
+    stems = (path.name, re.sub(r"[-_.](train|test|valid|validation|dev)\d*$", "", path.name))
     candidates = (path.parent / f"{stem}.xml" for stem in stems if source.is_file)
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 

@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from landmarkxc.errors import DataError
 from landmarkxc.io.lines import plain_builder
 from landmarkxc.io.options import MAX_LINE_BYTES, Request
 from landmarkxc.io.rows import Rows
-from landmarkxc.io.source import BLOCK_BYTES, Source, open_source, plain_name
+from landmarkxc.io.source import BLOCK_BYTES, Source, open_source, split_name
 
 SIDE_SUFFIXES = (".tsv", ".key")  # Annif's subjects, beside each document
 
@@ -23,11 +24,13 @@ def folder_files(folder: Path) -> list[Path]:
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith((".", "_"))]
-        for path in (Path(parent, name) for name in names):
-            is_mark = path.name[0] == "." or (path.name[0] == "_" and path.suffix != ".txt")
-            if not is_mark and path.stem.upper() not in ("README", "LICENSE"):
-                found.append(path)
-    return sorted(found)
+        place = Path(parent)
+        for name in names:
+            stem, suffix = os.path.splitext(name)
+            is_mark = name[0] == "." or (name[0] == "_" and suffix != ".txt")
+            if not is_mark and stem.upper() not in ("README", "LICENSE"):
+                found.append(place / name)
+    return sorted(found, key=attrgetter("parts"))
 
 
 def _text(source: Source) -> str:
@@ -41,7 +44,7 @@ def _text(source: Source) -> str:
 
 def has_annif_subjects(path: str) -> bool:
     """Tell whether a file of URIs lies beside a text, which makes the text one document."""
-    for side in (plain_name(path).with_suffix(suffix) for suffix in SIDE_SUFFIXES):
+    for side in (split_name(path)[0] + suffix for suffix in SIDE_SUFFIXES):
         if os.path.isfile(side):
             with open(side, "rb") as file:
                 return re.match(rb"(?:\xef\xbb\xbf)?<\w+:", file.read(32)) is not None
@@ -50,8 +53,8 @@ def has_annif_subjects(path: str) -> bool:
 
 def _subjects(path: str, encoding: str) -> list[str] | None:
     """Each line beside a document is a label, or a URI with a tab and its name."""
-    for side in (plain_name(path).with_suffix(suffix) for suffix in SIDE_SUFFIXES):
-        if os.path.isfile(side) and os.fspath(side) != path:
+    for side in (split_name(path)[0] + suffix for suffix in SIDE_SUFFIXES):
+        if os.path.isfile(side) and side != path:
             with open_source(side, encoding) as source:
                 return [line.split("\t")[0] for _, line in source.lines()]
     return None
@@ -71,7 +74,7 @@ def read_rows(source: Source, request: Request) -> Iterator[Rows]:
     """Yield a whole file as one document, whose id is the file's name."""
     wants_labels = request.with_labels and source.is_file
     labels = _subjects(source.path, request.options.encoding) if wants_labels else None
-    name = plain_name(source.path).stem if source.is_file else None
+    name = os.path.basename(split_name(source.path)[0]) if source.is_file else None
     table: dict[str, list[object]] = {"id": [name], "text": [_text(source)]}
     yield _rows(source, table | {"labels": [] if labels is None else [labels]}, request)
 
@@ -90,7 +93,7 @@ def read_folder(folder: Path, paths: Sequence[Path], request: Request) -> Iterat
     texts: list[object] = []
     errors: dict[int, str] = {}
     for stop, path in enumerate(paths, 1):
-        ids.append(plain_name(path.relative_to(folder)).with_suffix("").as_posix())
+        ids.append(split_name("/".join(path.parts[len(folder.parts) :]))[0])
         with open_source(path, encoding) as source:
             try:
                 text = _text(source)

@@ -16,7 +16,7 @@ from landmarkxc.io.documents import SIDE_SUFFIXES, folder_files, has_annif_subje
 from landmarkxc.io.lines import label_pattern, label_prefix
 from landmarkxc.io.options import Request
 from landmarkxc.io.rows import Rows
-from landmarkxc.io.source import HEAD_BYTES, NOT_UTF8, Source, open_source, plain_name
+from landmarkxc.io.source import HEAD_BYTES, NOT_UTF8, Source, open_source, split_name
 
 # Each module has read_rows(source, request).
 _READERS = {
@@ -69,7 +69,7 @@ _SIGNATURES = {
 
 def format_of_name(path: PathLike) -> str | None:
     """Return the format that a file name's suffix stands for."""
-    return _SUFFIXES.get(plain_name(path).suffix.lower())
+    return _SUFFIXES.get(split_name(path)[1])
 
 
 def container_of(source: Source) -> str | None:
@@ -84,7 +84,7 @@ def container_of(source: Source) -> str | None:
         if re.match(signature, start, re.DOTALL):
             name, _, advice = kind.partition("; ")
             raise DataError(f"{source.name} is {name}, which is not read; {advice}".rstrip("; "))
-    if plain_name(source.path).suffix == ".lxc":
+    if split_name(source.path)[1] == ".lxc":
         raise DataError(f"{source.name} is a model, where data is expected")
     return None
 
@@ -98,7 +98,7 @@ def _is_fasttext(source: Source, request: Request, *, first_line: bool) -> bool:
 
 def detect(source: Source, request: Request) -> str:
     """Name a source's format: by its first bytes, the caller's word, its suffix or its content."""
-    options, suffix = request.options, plain_name(source.path).suffix.lower()
+    options, suffix = request.options, split_name(source.path)[1]
     if found := container_of(source) or options.format:
         return found
     if suffix in (".xml", ".html", ".htm", ".rdf") or _MARKUP.match(source.opening()):
@@ -146,9 +146,9 @@ def _by_content(source: Source, request: Request) -> str:
 def folder_contents(folder: Path, asked: str | None) -> tuple[list[Path], bool]:
     """Return the files to read in a folder, and whether each is one document."""
     files = folder_files(folder)
-    texts = [path for path in files if plain_name(path).suffix.lower() == ".txt"]
-    sides = {plain_name(path).with_suffix(suffix) for path in texts for suffix in SIDE_SUFFIXES}
-    tables = [path for path in files if format_of_name(path) and path not in sides]
+    texts = [path for path in files if split_name(path)[1] == ".txt"]
+    sides = {split_name(path)[0] + suffix for path in texts for suffix in SIDE_SUFFIXES}
+    tables = [path for path in files if str(path) not in sides and format_of_name(path)]
     spark_parts = [path for path in files if re.match(r"part-(?:[rm]-)?\d{5}", path.name)]
     if asked == "document" or (texts and not (asked or tables or spark_parts)):
         return texts, True

@@ -16,7 +16,7 @@ from landmarkxc.io.columns import Columns, header_score, nested_names
 from landmarkxc.io.options import Request
 from landmarkxc.io.records import Builder, Typed, reach
 from landmarkxc.io.rows import Rows
-from landmarkxc.io.source import NOT_UTF8, Source, plain_name
+from landmarkxc.io.source import NOT_UTF8, Source, split_name
 
 _ARRAY_BATCH = 1024
 _MOST_FIELDS = 256  # of a struct; with more keys, looking each one up costs what the struct saves
@@ -89,7 +89,7 @@ def _is_one_value(source: Source) -> bool:
         return True
     is_one_line = source.is_file and not re.search(rb"[\r\n]", start.rstrip())
     wraps_array = re.search(rb'":\s*\[\s*\{', start) is not None
-    return is_one_line and wraps_array and plain_name(source.path).suffix.lower() == ".json"
+    return is_one_line and wraps_array and split_name(source.path)[1] == ".json"
 
 
 def _column(records: list[dict[str, Any]], paths: Sequence[str], name: str) -> list[Any]:

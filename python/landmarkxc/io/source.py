@@ -9,7 +9,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from pathlib import PurePath
 from typing import IO, Any
 
 import numpy as np
@@ -27,10 +26,12 @@ NOT_UTF8 = "the text is not UTF-8; name its encoding with --encoding, such as cp
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 
-def plain_name(path: PathLike) -> PurePath:
-    """Return the path without its compression suffix."""
-    name = PurePath(path)
-    return name.with_suffix("") if name.suffix.lower() in COMPRESSED else name
+def split_name(path: PathLike) -> tuple[str, str]:
+    """Return a path less its suffix, and that suffix in lower case. Compression's is dropped."""
+    stem, suffix = os.path.splitext(os.fspath(path).rstrip("/" + os.sep))
+    if suffix.lower() in COMPRESSED:
+        stem, suffix = os.path.splitext(stem)
+    return stem, suffix.lower()
 
 
 class Source:

@@ -114,25 +114,30 @@ class Ranker(Frozen):
         size = 4 * len(rows) * len(self.table)
         require_memory(size, "a score for every row and label", "use predict_topk")
         linear = self.scorer.scores(rows.X, n_threads)
-        scores = linear
-        if linear.shape[1] < len(self.table):
-            scores = np.empty((len(rows), len(self.table)), np.float32)
-            scores[:, : linear.shape[1]] = linear
+        scores, n_scored = linear, linear.shape[1]
+        if n_scored < len(self.table):
+            scores = np.full((len(rows), len(self.table)), UNHEARD, np.float32)
+            scores[:, :n_scored] = linear
+        gaps = self._untrained[self._untrained < n_scored]
 
         def settle(places: Array, rescored: _Rescored) -> None:
-            scores[places, : linear.shape[1]] = linear[places] + rescored.shifts()[:, None]
-            scores[places[:, None], self._untrained] = UNHEARD
+            scores[places[:, None], gaps] = UNHEARD
             candidates = rescored.candidates
             scores[places[candidates.row_numbers()], candidates.indices] = candidates.data
 
-        if rows.passages is not None and scores is linear:
-            linear = linear.copy()  # as both stages shift it
-        scores[:, self._untrained] = UNHEARD
+        owners = np.arange(0) if rows.passages is None else rows.passages.owners
+        of_long_texts = linear[owners]  # a copy, as the second stage shifts them too
+        scores[:, gaps] = UNHEARD
         if self.second_stage is not None:
             for start, band in _bands(rows):
-                settle(np.arange(start, start + len(band)), self._rescored(band, n_threads))
+                rescored = self._rescored(band, n_threads)
+                scores[start : start + len(band), :n_scored] += rescored.shifts()[:, None]
+                settle(np.arange(start, start + len(band)), rescored)
         if rows.passages is not None:
-            settle(rows.passages.owners, self._pooled(rows, n_threads))
+            pooled = self._pooled(rows, n_threads)
+            scores[owners, :n_scored] = of_long_texts + pooled.shifts()[:, None]
+            scores[owners, n_scored:] = UNHEARD
+            settle(owners, pooled)
         return self.lifted(rows, scores)
 
     def lifted(self, rows: Rows, scores: Array) -> Array:
@@ -217,13 +222,23 @@ class Ranker(Frozen):
         kept = allowed.marks[lifted.indices] & (chances >= threshold)
         if not kept.any():
             return
-        owners = lifted.row_numbers()[kept]
-        rows = np.unique(owners)
-        given = top.indices[rows] >= 0
 
         def keys_of(labels: Array, chances: Array) -> Array:
             return np.asarray(chances * np.exp(boosts[labels] if len(boosts) else 0.0))
 
+        # Of a row's many matches, only the best k can be tags.
+        merits = np.where(kept, keys_of(lifted.indices, chances), -1).astype(np.float32)
+        entries = Csr(
+            merits,
+            np.arange(len(kept), dtype=np.int32),
+            lifted.indptr,
+            (len(top.indices), len(kept)),
+        )
+        best = Csr(*_core.rerank.strongest(entries, NOTHING, k, 1)).indices
+        kept = best[kept[best]]
+        owners = lifted.row_numbers()[kept]
+        rows = np.flatnonzero(np.bincount(owners))
+        given = top.indices[rows] >= 0
         # The tags keep their order, in which a boost lifts no other label above a candidate.
         keys = np.minimum.accumulate(keys_of(top.indices[rows], top.scores[rows]), axis=1)[given]
         keys = np.concatenate([keys, keys_of(lifted.indices[kept], chances[kept])])

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from landmarkxc._util.atomic import PathLike, atomic_write, refuse_overwrite, remove_drafts
 from landmarkxc.errors import DataError, SettingError
 from landmarkxc.io.formats import as_paths, folder_contents, input_files
-from landmarkxc.io.source import plain_name
+from landmarkxc.io.source import split_name
 from landmarkxc.io.writers import output_format_of
 from landmarkxc.model import Model, load
 from landmarkxc.serving.stream import Summary, TagOptions, tag_file
@@ -43,7 +43,7 @@ class _Job(NamedTuple):
         return json.dumps(described, sort_keys=True, default=str)
 
     def output(self, source: Path) -> Path:
-        return self.folder / f"{plain_name(source).stem}.{self.options.output_format}"
+        return self.folder / f"{split_name(Path(source).name)[0]}.{self.options.output_format}"
 
     def receipt(self, source: Path) -> Path:
         return self.folder / _STATE / f"{self.output(source).name}.done"
