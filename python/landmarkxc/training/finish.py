@@ -24,7 +24,8 @@ from landmarkxc.training.settings import Settings
 from landmarkxc.training.stages import WHOLE, Fold
 
 # Linear candidates: so many, and twice a row's usual number of labels. Each source that reads the
-# text can lift a label from further down, and adds some. More gained nothing on held-out rows.
+# text can lift a label from further down, and adds some. On held-out rows, 16 more gained up to
+# a tenth of a point.
 _LEADING, _LEADING_BY_SOURCE, _MOST_LEADING = 10, 6, 200
 
 
